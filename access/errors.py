@@ -1,0 +1,21 @@
+"""Errors whose message is written for the person who caused them. Pages and commands show it without a traceback."""
+
+
+class Refusal(Exception):
+    pass
+
+
+class BadInput(Refusal):
+    pass
+
+
+class NotFound(Refusal):
+    pass
+
+
+class Denied(Refusal):
+    pass
+
+
+class Conflict(Refusal):
+    """The request is well formed, but the thing it names is not in a state that allows it."""

@@ -1,0 +1,65 @@
+"""An agent as the engine sees it: `agent.toml` with defaults filled in and tool schemas resolved.
+
+Each agent version stores this as JSON, so a field added later needs a default.
+"""
+
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Effect = Literal["read", "idempotent", "repeatable", "once"]
+Thinking = Literal["off", "low", "high", "max"]
+InputType = Literal["string", "integer", "number", "boolean", "date"]
+InputValue = str | int | float | bool
+
+BUILTIN_TOOL_NAMES = ("read_evidence", "read_ledger")
+# The engine adds this argument to every tool that has an effect.
+RETRY_REASON = "retry_reason"
+
+
+class Limits(Struct, frozen=True):
+    steps: int = 500
+    tool_calls: int = 5000
+    cost_usd: Decimal = Decimal("5.00")
+
+
+class ContextSettings(Struct, frozen=True):
+    policy: str = "structured"
+    budget_tokens: int = 64_000
+    summary_model: str | None = None
+
+
+class Input(Struct, frozen=True):
+    type: InputType = "string"
+    description: str = ""
+    required: bool = True
+    default: InputValue | None = None
+    choices: tuple[InputValue, ...] = ()
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    python: str
+    effect: Effect
+    description: str
+    parameters: dict[str, Any]
+    timeout_seconds: float = 60
+    check: str | None = None
+
+
+class Definition(Struct, frozen=True):
+    name: str
+    model: str
+    instructions: str
+    description: str = ""
+    rules: tuple[str, ...] = ()
+    thinking: Thinking = "high"
+    max_output_tokens: int | None = None
+    model_timeout_seconds: float = 900
+    interpreter: str | None = None
+    env: tuple[str, ...] = ()
+    inputs: dict[str, Input] = {}
+    limits: Limits = Limits()
+    context: ContextSettings = ContextSettings()
+    tools: dict[str, Tool] = {}
