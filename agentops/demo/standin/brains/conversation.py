@@ -1,0 +1,89 @@
+"""A request as a brain reads it. Nothing outside the request is known."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentops.demo.standin.answers import Json
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A tool call with its result."""
+
+    tool: str
+    arguments: Json
+    text: str
+
+    @property
+    def error(self) -> str | None:
+        return self.text.removeprefix("Error: ") if self.text.startswith("Error: ") else None
+
+    @property
+    def reference(self) -> str | None:
+        """Set when the text is a preview or a page of something larger."""
+        found = re.match(r"\[(ev_\w+)", self.text)
+        return found[1] if found else None
+
+
+@dataclass(frozen=True)
+class Conversation:
+    goal: str
+    inputs: Json
+    tools: dict[str, Json]  # Each tool's parameter schema.
+    earlier: str  # The summaries that stand for dropped steps.
+    steps: list[list[Outcome]]
+    wants_summary: bool
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for step in self.steps for outcome in step]
+
+
+def read(request: Json) -> Conversation:
+    messages = request["messages"]
+    said = [_text(message) for message in messages if message["role"] == "user"]
+    opening = said[0] if said else ""
+    inputs = re.search(r"^Inputs: (\{.*)", opening, re.MULTILINE | re.DOTALL)
+    functions = [tool["function"] for tool in request.get("tools") or ()]
+    return Conversation(
+        goal=(opening[: inputs.start()] if inputs else opening).strip(),
+        inputs=leading_object(inputs[1]) if inputs else {},
+        tools={function["name"]: function.get("parameters") or {} for function in functions},
+        earlier="\n".join(text for text in said if text.startswith("[Earlier steps]")),
+        steps=_steps(messages),
+        wants_summary=messages[-1]["role"] == "user" and said[-1].startswith("[Summary request]"),
+    )
+
+
+def leading_object(text: str) -> Json:
+    """The JSON object that the text starts with, or an empty one."""
+    with suppress(ValueError):
+        value, _ = json.JSONDecoder().raw_decode(text)
+        if isinstance(value, dict):
+            return value
+    return {}
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def _steps(messages: list[Json]) -> list[list[Outcome]]:
+    steps: list[list[Outcome]] = []
+    calls: dict[str, Json] = {}
+    for message in messages:
+        if message["role"] == "assistant" and message.get("tool_calls"):
+            calls = {call["id"]: call["function"] for call in message["tool_calls"]}
+            steps.append([])
+        elif message["role"] == "tool":
+            call = calls[message["tool_call_id"]]
+            steps[-1].append(Outcome(call["name"], leading_object(call["arguments"]), _text(message)))
+    return steps
+
+
+def _text(message: Json) -> str:
+    content = message["content"]
+    return content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
