@@ -1,0 +1,84 @@
+"""Reads an agent's folder into the definition and files that make up a version."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from access.errors import BadInput
+from runs.agents.definition import Definition
+from runs.agents.document import Document, KeyPath
+from runs.agents.files import collect_files
+from runs.agents.manifest import read_manifest
+from runs.agents.schemas import describe_tools
+from runs.agents.text import decode_text
+from runs.agents.wording import did_you_mean, fault_at, shown
+
+MANIFEST = "agent.toml"
+
+
+@dataclass(frozen=True)
+class Folder:
+    definition: Definition
+    files: dict[str, bytes]
+
+
+def read_folder(path: Path) -> Folder:
+    """`path` is the folder or its `agent.toml`. Every fault is a BadInput that names file, line and cause."""
+    folder = find_folder(path)
+    files = collect_files(folder)
+    document = Document(folder / MANIFEST, decode_text(folder / MANIFEST, files[MANIFEST]))
+    written = read_manifest(document, folder.resolve().name)
+    require_file(document, ("instructions",), written.instructions, files)
+    for tool in written.tools.values():
+        for key, source in (("python", tool.python), ("check", tool.check)):
+            if source:
+                require_file(document, ("tools", tool.name, key), source.rpartition(":")[0], files)
+    definition = msgspec.structs.replace(
+        written,
+        instructions=decode_text(folder / written.instructions, files[written.instructions]),
+        interpreter=written.interpreter and find_interpreter(document, written.interpreter),
+    )
+    return Folder(msgspec.structs.replace(definition, tools=describe_tools(document, definition, files)), files)
+
+
+def find_folder(path: Path) -> Path:
+    try:
+        if not path.exists():
+            raise BadInput(f"{path} does not exist.")
+        if not path.is_dir() and path.name != MANIFEST:
+            raise BadInput(f"{path} is neither an agent's folder nor its {MANIFEST}.")
+        folder = path if path.is_dir() else path.parent
+        names = [entry.name for entry in folder.iterdir() if entry.is_file()]
+    except OSError as error:
+        raise fault_at(path, None, f"cannot be read: {error.strerror}.") from None
+    if MANIFEST not in names:
+        close = [name for name in names if did_you_mean(name, [MANIFEST])]
+        hint = f" Rename '{close[0]}'?" if close else " `agentops init FOLDER` makes an agent to start from."
+        raise BadInput(f"{folder} has no {MANIFEST}.{hint}")
+    return folder
+
+
+def require_file(document: Document, key: KeyPath, name: str, files: dict[str, bytes]) -> None:
+    if name in files:
+        return
+    if os.path.isfile(document.file.parent / name):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        hint = " Hidden files and virtual environments are left out."
+    else:
+        hint = did_you_mean(name, files) or (" Put the text in a file, and give its name here." if " " in name else "")
+    raise document.fault(key, f"'{key[-1]}' names {shown(name)}, which is not among the agent's files.{hint}")
+
+
+def find_interpreter(document: Document, name: str) -> str:
+    # Links are not resolved: a virtual environment's python is a link, and its target has none of the packages.
+    expanded = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    place = str(document.file.parent.resolve() / expanded)
+    if found := shutil.which(place if "/" in name else name):
+        return os.path.normpath(Path(found).absolute())
+    if shutil.which(f"{place}/bin/python"):
+        cause = f"is a folder. Did you mean '{name.rstrip('/')}/bin/python'?"
+    else:
+        cause = f"is not an executable file (looked at {place})." if "/" in name else "is not on PATH."
+    raise document.fault(("interpreter",), f"the interpreter {shown(name)} {cause}")

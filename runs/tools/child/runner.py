@@ -1,0 +1,122 @@
+"""Answers the pool's requests, one at a time, until the channel closes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import io
+import json
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from . import failures, results, wire
+from .loading import import_from_folder_first, load_function
+from .signatures import Signature
+
+Reply = tuple[dict[str, Any], bytes]
+
+
+def serve(channel: int) -> None:
+    os.set_inheritable(channel, False)
+    output = os.dup(1)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    folder = os.path.realpath(".")
+    import_from_folder_first(folder)
+    runner = os.getpid()
+
+    def announce_entry() -> None:
+        os.write(channel, wire.ENTERED)
+
+    with os.fdopen(channel, "rb") as requests, os.fdopen(channel, "wb", closefd=False) as replies:
+        for line in requests:
+            os.write(output, wire.CALL_MARK)
+            os.chdir(folder)
+            fields, body = answer(folder, json.loads(line), announce_entry)
+            if os.getpid() != runner:
+                # The tool forked and both sides returned; only one may answer.
+                os._exit(0)
+            header = json.dumps(fields).encode()
+            replies.write(wire.LENGTHS.pack(len(header), len(body)) + header)
+            replies.write(body)
+            replies.flush()
+            del body
+
+
+def answer(folder: str, request: dict[str, Any], announce_entry: Callable[[], None]) -> Reply:
+    if request["action"] == "greet":
+        return {"kind": "ok"}, b""
+    if request["action"] == "describe":
+        return describe(folder, request)
+    return call(folder, request, announce_entry)
+
+
+@functools.cache
+def signature_of(folder: str, source: str) -> Signature:
+    return Signature(load_function(folder, source))
+
+
+def describe(folder: str, request: dict[str, Any]) -> Reply:
+    key = "python"
+    try:
+        tool = signature_of(folder, request[key])
+        described = {"description": tool.description, "parameters": tool.schema}
+        key = "check"
+        if request[key]:
+            tool.require_fit(load_function(folder, request[key]))
+        return {"kind": "ok"}, json.dumps(described).encode()
+    except BaseException as error:
+        return {"kind": "not_started", "key": key}, results.utf8(failures.why_unusable(error, folder))
+
+
+def call(folder: str, request: dict[str, Any], announce_entry: Callable[[], None]) -> Reply:
+    checking = request["action"] == "check"
+    try:
+        tool = signature_of(folder, request["python"])
+        function = load_function(folder, request["check"]) if checking else tool.function
+    except BaseException as error:
+        return {"kind": "not_started"}, results.utf8(failures.why_unusable(error, folder))
+    try:
+        positional, named = tool.bind(function, request["arguments"], request["context"])
+        announce_entry()
+        value = run_to_end(function(*positional, **named))
+        if checking and value is False:
+            # Reading False either way could lose a payment or repeat it.
+            raise TypeError("a check returns None if the effect did not happen, else the result; this returned False")
+    except BaseException as error:
+        fields = {"kind": "raised", "trace": failures.trace(error, folder), "passing": failures.is_passing(error)}
+        return reply(fields, results.from_text(failures.headline(error)))
+    if checking and value is None:
+        return {"kind": "absent"}, b""
+    return reply({"kind": "ok"}, results.encode(value))
+
+
+def reply(fields: dict[str, Any], result: results.Result) -> Reply:
+    described = {"media_type": result.media_type, "file_name": result.file_name, "full_size": result.full_size}
+    return {**fields, **described}, result.content
+
+
+def run_to_end(value: Any) -> Any:
+    """A coroutine or generator has not done its work yet when the function returns it."""
+    if inspect.isasyncgen(value):
+        value = collect(value)
+    if inspect.isawaitable(value):
+        value = event_loop()(value)
+    return list(value) if inspect.isgenerator(value) else value
+
+
+async def collect(items: Any) -> list[Any]:
+    return [item async for item in items]
+
+
+@functools.cache
+def event_loop() -> Callable[[Awaitable[Any]], Any]:
+    """One loop for the life of the process, as a client kept between calls is tied to its loop."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop.run_until_complete
