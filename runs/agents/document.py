@@ -79,6 +79,8 @@ def syntax_hint(cause: str, line: str, column: int) -> str:
     character = line[column - 1 : column]
     if cause.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
         return " The same name is set earlier in the file."
+    if line.startswith("```"):
+        return " Remove the Markdown fence (```) around the text."
     if any(quote in line for quote in CURLY_QUOTES):
         return ' Use straight quotes (") around text, not curly ones.'
     if not character.isascii():

@@ -36,9 +36,12 @@ def read_folder(path: Path) -> Folder:
         for key, source in (("python", tool.python), ("check", tool.check)):
             if source:
                 require_file(document, ("tools", tool.name, key), source.rpartition(":")[0], files)
+    instructions = decode_text(folder / written.instructions, files[written.instructions])
+    if not instructions.strip():
+        raise fault_at(folder / written.instructions, None, "the file is empty. Write the agent's instructions in it.")
     definition = msgspec.structs.replace(
         written,
-        instructions=decode_text(folder / written.instructions, files[written.instructions]),
+        instructions=instructions,
         interpreter=written.interpreter and find_interpreter(document, written.interpreter),
     )
     return Folder(msgspec.structs.replace(definition, tools=describe_tools(document, definition, files)), files)

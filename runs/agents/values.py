@@ -35,7 +35,9 @@ def filled_text(value: Any) -> str:
 def name(value: Any) -> str:
     stripped = filled_text(value).strip()
     if len(stripped) > MAX_NAME_LENGTH or not stripped.isprintable():
-        raise ValueError(f"must be one line of at most {MAX_NAME_LENGTH} visible characters.")
+        raise ValueError(
+            f"must be one line of at most {MAX_NAME_LENGTH} characters, with no invisible ones or joined emoji."
+        )
     return stripped
 
 
