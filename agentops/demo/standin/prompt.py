@@ -11,7 +11,7 @@ from agentops.demo.standin.request import Assistant, Invocation, Request, System
 _EFFORT_WORDING = " word" * 24
 _TOOL_WORDING = " word" * 205
 _TOKEN = re.compile(
-    r"<｜\w+｜>|</?think>|｜DSML｜| ?[A-Z]?[a-z]{1,10}| ?[A-Z]{1,3}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,3}\n*"
+    r"<｜[\w▁]+｜>|</?think>|｜DSML｜| ?[A-Z]?[a-z]{1,10}| ?[A-Z]{1,3}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,3}\n*"
     r"|\s{1,16}|[\u4e00-\u9fff]{1,2}|.",
     re.DOTALL,
 )
@@ -54,7 +54,7 @@ def assistant_piece(message: Assistant, *, with_reasoning: bool) -> str:
         text = f"{message.reasoning_content or ''}</think>{text}"
     if message.tool_calls:
         text += "\n\n" + call_markup([call.function for call in message.tool_calls])
-    return text
+    return text + "<｜end▁of▁sentence｜>"
 
 
 def call_markup(calls: list[Invocation]) -> str:

@@ -52,7 +52,7 @@ class ToolResult(Struct, tag_field="role", tag="tool"):
 Message = System | User | Assistant | ToolResult
 
 
-class Function(Struct, omit_defaults=True):
+class Function(Struct):
     name: str
     description: str | None = None
     parameters: dict[str, Any] | None = None

@@ -56,10 +56,11 @@ class Service:
             return response, Exchange(body, response.status)
 
         reply = faults.spoil(fault, reply_to(request, self._think(plain), model=model, prompt_digest=prompt[-1].digest))
-        if self._count_tokens(reply.as_piece()) > limit:
+        written = self._count_tokens(reply.as_piece())
+        if written > limit:
             reply = cut_to_limit(reply, limit, self._count_tokens)
         if fault not in faults.UNFINISHED:
-            billed = self._bill(prompt, reply)
+            billed = self._bill(prompt, reply, min(written, limit))
             reply = replace(reply, usage=None if fault == "no-usage" else billed)
         response = faults.as_stream(fault, reply) if stream else faults.as_body(fault, reply)
         return response, Exchange(body, 200, fault is None or fault in faults.HARMLESS, reply.usage)
@@ -70,11 +71,11 @@ class Service:
         except Exception as error:
             raise Refusal(f"The stand-in's brain raised {error!r}", 500, "internal_error") from error
 
-    def _bill(self, prompt: list[Prefix], reply: Reply) -> Json:
+    def _bill(self, prompt: list[Prefix], reply: Reply, completion_tokens: int) -> Json:
         with_output = self._cache.extend(prompt[-1], reply.as_piece())
         return usage(
             prompt=prompt[-1].tokens,
             cached=self._cache.serve(prompt, with_output),
-            completion=with_output.tokens - prompt[-1].tokens,
+            completion=completion_tokens,
             reasoning=None if reply.reasoning is None else self._count_tokens(reply.reasoning),
         )

@@ -1,12 +1,14 @@
 """Scripts that decide from the request alone, so they forget whatever a policy drops."""
 
 from agentops.demo.standin.answers import Answer, Json
-from agentops.demo.standin.brains import tour
+from agentops.demo.standin.brains import audit, tour
 from agentops.demo.standin.brains.conversation import read
 
 
 def demo_brain(request: Json) -> Answer:
     conversation = read(request)
+    script = audit if audit.recognises(conversation) else tour
     if conversation.wants_summary:
-        return Answer(tour.summarise(conversation))
-    return tour.next_step(conversation)
+        return Answer(script.summarise(conversation))
+    answer: Answer = script.next_step(conversation)
+    return answer

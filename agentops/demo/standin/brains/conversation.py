@@ -46,7 +46,8 @@ def read(request: Json) -> Conversation:
     said = [_text(message) for message in messages if message["role"] == "user"]
     opening = said[0] if said else ""
     inputs = re.search(r"^Inputs: (\{.*)", opening, re.MULTILINE | re.DOTALL)
-    functions = [tool["function"] for tool in request.get("tools") or ()]
+    offered = None if request.get("tool_choice") == "none" else request.get("tools")
+    functions = [tool["function"] for tool in offered or ()]
     return Conversation(
         goal=(opening[: inputs.start()] if inputs else opening).strip(),
         inputs=leading_object(inputs[1]) if inputs else {},
