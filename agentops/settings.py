@@ -15,6 +15,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 AGENTOPS_HOME = home_folder()
 AGENTOPS_LEASE_SECONDS = float(os.environ.get("AGENTOPS_LEASE_SECONDS") or 30)
+AGENTOPS_BACKOFF_SECONDS = float(os.environ.get("AGENTOPS_BACKOFF_SECONDS") or 0.5)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_ENDPOINTS = {
     "default": "runs.engine.endpoints.from_environment",
@@ -109,6 +110,7 @@ if REDIS_URL:
         "CONFIG": {"hosts": [REDIS_URL]},
     }
 
+AUTH_USER_MODEL = "access.User"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [

@@ -1,0 +1,66 @@
+import hashlib
+import os
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from access.ids import new_id
+
+
+def new_user_id() -> str:
+    return new_id("u")
+
+
+def new_workspace_id() -> str:
+    return new_id("ws")
+
+
+def new_digest_key() -> bytes:
+    return os.urandom(32)
+
+
+class Role(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    REVIEWER = "reviewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+class User(AbstractUser):
+    # Events name people by this id, as a name inside a hash chain could never be changed or erased.
+    uid = models.CharField(max_length=16, unique=True, default=new_user_id, editable=False)
+
+
+class Workspace(models.Model):
+    uid = models.CharField(max_length=16, unique=True, default=new_workspace_id, editable=False)
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    digest_key = models.BinaryField(default=new_digest_key)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def hasher(self) -> "hashlib.blake2b":
+        return hashlib.blake2b(key=bytes(self.digest_key), digest_size=16)
+
+    def digest(self, content: bytes) -> bytes:
+        """Keyed, so that a digest alone cannot confirm a guess at what it covers."""
+        hasher = self.hasher()
+        hasher.update(content)
+        return hasher.digest()
+
+
+class Membership(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_role_a_workspace")]
+
+
+class SignInLink(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()

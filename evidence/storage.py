@@ -1,0 +1,36 @@
+"""Where large blobs live."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+
+from django.core.files.storage import FileSystemStorage
+
+
+def blob_name(workspace_key: int, digest: bytes) -> str:
+    return f"{workspace_key}/{digest.hex()[:2]}/{digest.hex()}.zst"
+
+
+class DurableFolder(FileSystemStorage):
+    """A file appears whole or not at all, and is on disk before the event that names it is committed."""
+
+    def save(self, name: str | None, content: IO[Any], max_length: int | None = None) -> str:
+        assert name is not None
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as draft:
+            try:
+                draft.write(content.read())
+                draft.flush()
+                os.fsync(draft.fileno())
+                Path(draft.name).replace(path)
+            finally:
+                Path(draft.name).unlink(missing_ok=True)
+        for folder in path.parents[: len(Path(name).parts)]:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        return name

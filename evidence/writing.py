@@ -1,0 +1,97 @@
+"""Putting evidence in the store: the slow work first, then a quick insert inside the caller's transaction."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db.backends.utils import CursorWrapper
+
+from access.ids import new_id
+from access.models import Workspace
+from evidence.frames import compress
+from evidence.storage import blob_name
+
+TEXT = "text/plain"
+JSON = "application/json"
+BINARY = "application/octet-stream"
+# Above this, compressed, a row would be read whole for every range, so the blob goes to a file.
+MAX_INLINE_BYTES = 64 * 1024
+
+
+@dataclass(slots=True)
+class Draft:
+    ref: str
+    content: bytes
+    media_type: str
+    sources: Sequence[str]
+    salt: bytes
+    salted_digest: bytes
+    blob_digest: bytes
+    frame_table: bytes
+    frames: bytes | None
+    run_key: int | None = None
+    seq: int | None = None
+
+
+def salted_digest(salt: bytes, content_hash: bytes) -> bytes:
+    return hashlib.sha256(salt + content_hash).digest()
+
+
+def prepare(workspace: Workspace, content: bytes | str, media_type: str = TEXT, sources: Sequence[str] = ()) -> Draft:
+    """Hashes and compresses, and files a large blob. Text keeps its lone surrogates."""
+    if isinstance(content, str):
+        content = content.encode(errors="surrogatepass")
+    content_hash = hashlib.sha256(content).digest()
+    blob_digest = workspace.digest(content_hash)
+    frames, table = compress(content)
+    inline = len(frames) <= MAX_INLINE_BYTES
+    if not inline and not default_storage.exists(name := blob_name(workspace.pk, blob_digest)):
+        default_storage.save(name, ContentFile(frames))
+    salt = os.urandom(16)
+    return Draft(
+        ref=new_id("ev"),
+        content=content,
+        media_type=media_type,
+        sources=sources,
+        salt=salt,
+        salted_digest=salted_digest(salt, content_hash),
+        blob_digest=blob_digest,
+        frame_table=table,
+        frames=frames if inline else None,
+    )
+
+
+def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
+    """Plain SQL, as this is on the path of every step."""
+    key = workspace.pk
+    # In one order, so that two transactions with the same new blobs cannot deadlock.
+    ordered = sorted(drafts, key=lambda draft: draft.blob_digest)
+    cursor.executemany(
+        "INSERT INTO evidence_blob (workspace_id, digest, size, frame_table, frames) VALUES (%s, %s, %s, %s, %s)"
+        " ON CONFLICT (workspace_id, digest) DO NOTHING",
+        [(key, d.blob_digest, len(d.content), d.frame_table, d.frames) for d in ordered],
+    )
+    cursor.executemany(
+        "INSERT INTO evidence_evidence"
+        " (ref, workspace_id, blob_id, salt, size, media_type, label, sources, run_key, seq)"
+        " VALUES (%s, %s, (SELECT id FROM evidence_blob WHERE workspace_id = %s AND digest = %s),"
+        " %s, %s, %s, '', %s, %s, %s)",
+        [
+            (
+                d.ref,
+                key,
+                key,
+                d.blob_digest,
+                d.salt,
+                len(d.content),
+                d.media_type,
+                " ".join(d.sources),
+                d.run_key,
+                d.seq,
+            )
+            for d in drafts
+        ],
+    )
