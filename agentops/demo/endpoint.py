@@ -1,0 +1,19 @@
+"""The endpoint named `stand-in`: a scripted model, served on loopback by whichever process needs it."""
+
+import os
+import threading
+
+from agentops.demo.standin import StandIn
+from runs.engine.endpoints import Endpoint
+
+_lock = threading.Lock()
+_running: list[StandIn] = []
+# `serve` sets a pace, so that a person can watch a run; commands go at full speed.
+latency_seconds = float(os.environ.get("AGENTOPS_STAND_IN_LATENCY") or 0)
+
+
+def stand_in() -> Endpoint:
+    with _lock:
+        if not _running:
+            _running.append(StandIn(latency=latency_seconds).start())
+        return Endpoint(_running[0].url, _running[0].api_key)

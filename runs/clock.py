@@ -1,0 +1,12 @@
+"""The record keeps time as whole milliseconds since 1970, which every database stores and hashes alike."""
+
+import time
+from datetime import UTC, datetime
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def as_datetime(ms: int) -> datetime:
+    return datetime.fromtimestamp(ms / 1000, UTC)

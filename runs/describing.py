@@ -1,0 +1,79 @@
+"""An event in one line, from its payload alone."""
+
+from decimal import Decimal
+
+from runs.record import events as e
+from runs.record.facts import VERDICTS
+from runs.situation import describe_cause
+
+
+def dollars(cost: Decimal | None) -> str:
+    if cost is None:
+        return "unpriced"
+    if 0 < cost < Decimal("0.0001"):
+        return "<$0.0001"
+    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def describe(event: e.Event) -> str:
+    match event.payload:
+        case e.RunCreated() as created:
+            return f"Started {created.agent} v{created.agent_version}" if created.agent else "Imported"
+        case e.DriverStarted() as driver:
+            return "A new worker took over" if driver.took_over else "A worker picked it up"
+        case e.EpochStarted(cause="start") as epoch:
+            return f"First prompt, about {epoch.tokens:,} tokens"
+        case e.EpochStarted() as epoch:
+            return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens:,} tokens"
+        case e.MessageAdded(kind=kind):
+            return {"instructions": "Instructions", "user": "User message", "notice": "Notice to the agent"}[kind]
+        case e.ModelReplied() as reply:
+            return f"Reply with {counted(reply.calls, 'call')}" if reply.calls else "Reply"
+        case e.ModelFaulted() as fault:
+            return describe_cause(fault.cause) + ("; trying again" if fault.retry_at_ms else "")
+        case e.SummaryMade() as summary:
+            steps = f"steps {summary.first_step} to {summary.last_step}"
+            return (
+                f"No summary of {steps}: {describe_cause(summary.failure)}"
+                if summary.failure
+                else f"Summary of {steps}"
+            )
+        case e.CallStarted() as start:
+            return f"{start.tool or 'A call'} started"
+        case e.CallInterrupted() as interrupted:
+            return f"{interrupted.tool} interrupted: {interrupted.cause.replace('_', ' ')}"
+        case e.CallSettled() as settled:
+            return f"Settled: {settled.tool} {VERDICTS[settled.verdict]}"
+        case e.LateResult() as late:
+            return f"Late result of {late.tool}"
+        case e.ToolResult() as result:
+            return _result(result)
+        case e.RunStopped() as stop:
+            return stop.status.capitalize() + (f": {describe_cause(stop.cause)}" if stop.cause and not stop.by else "")
+        case e.SourceFile(format=format_name):
+            return f"Source file ({format_name})"
+    return _PLAIN.get(type(event.payload), event.kind)
+
+
+_PLAIN: dict[type[e.Payload], str] = {
+    e.InputsGiven: "Inputs",
+    e.InstructionsGiven: "Instructions",
+    e.RuleAdded: "Rule",
+    e.RequestSettings: "Model settings and tools",
+    e.RunResumed: "Resumed",
+    e.SourceNamed: "File name",
+    e.ImportFinished: "Import finished",
+}
+
+
+def _result(result: e.ToolResult) -> str:
+    tool = result.tool or "A call"
+    if result.earlier:
+        return f"{tool} not run again; answered from the ledger"
+    if result.outcome == "ok":
+        return f"{tool} returned {counted(result.size, 'byte')}"
+    return f"{tool} {'was refused' if result.outcome == 'refused' else 'failed'}"

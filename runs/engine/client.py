@@ -1,0 +1,125 @@
+"""DeepSeek, or any OpenAI-compatible server, through the `openai` client."""
+
+import contextlib
+import json
+import re
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import httpx2
+import openai
+
+from runs.engine.completions import Completion, Fault
+from runs.engine.endpoints import Endpoint
+
+CONNECT_SECONDS = 10
+MAX_ERROR_CHARACTERS = 2000
+_OVERFLOW = re.compile(r"maximum context length|input token exceed|context_length_exceeded", re.IGNORECASE)
+_CAUSES = {401: "bad_key", 402: "no_balance", 403: "bad_key", 408: "provider_error", 409: "provider_error"}
+
+
+@lru_cache(maxsize=16)
+def client_for(endpoint: Endpoint) -> openai.OpenAI:
+    # Retries are ours, so that each is recorded and none holds a worker.
+    return openai.OpenAI(api_key=endpoint.key, base_url=endpoint.url, max_retries=0)
+
+
+class RemoteModel:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+
+    def complete(self, body: bytes, deadline_seconds: float) -> Completion:
+        completion = Completion()
+        started = time.monotonic()
+        try:
+            self._receive(body, completion, started + deadline_seconds)
+            completion.check()
+        except (Fault, openai.APIError, httpx2.HTTPError, ValueError, RecursionError) as error:
+            fault = error if isinstance(error, Fault) else self._explain(error, completion)
+            if time.monotonic() - started >= deadline_seconds:
+                fault = Fault("deadline", f"No whole reply came within {deadline_seconds:g} seconds.", completion)
+            fault.message = self._without_key(fault.message)
+            raise fault from None
+        finally:
+            completion.latency_ms = round((time.monotonic() - started) * 1000)
+        return completion
+
+    def _receive(self, body: bytes, completion: Completion, deadline: float) -> None:
+        seconds = deadline - time.monotonic()
+        # Posting our own bytes is five times quicker than `create`, and they are exactly what the record rebuilds.
+        stream = client_for(self._endpoint).post(
+            "/chat/completions",
+            cast_to=object,
+            content=body,
+            options={"timeout": httpx2.Timeout(seconds, connect=min(CONNECT_SECONDS, seconds))},
+            stream=True,
+            stream_cls=openai.Stream[object],
+        )
+        with stream, _cut_off_at(deadline, stream.response):
+            if "json" in stream.response.headers.get("content-type", ""):
+                whole = json.loads(stream.response.read())
+                if isinstance(whole, dict) and whole.get("error"):
+                    raise _refusal(None, whole["error"], completion)
+                completion.add(whole)
+            else:
+                for chunk in stream:
+                    completion.add(chunk)
+
+    def _explain(self, error: Exception, completion: Completion) -> Fault:
+        if isinstance(error, openai.APIStatusError):
+            fault = _refusal(error.status_code, error.body, completion)
+            with contextlib.suppress(ValueError):
+                fault.retry_after_seconds = float(error.response.headers.get("retry-after", ""))
+            return fault
+        reason = error.__cause__ or error
+        if isinstance(reason, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            return Fault("unreachable", f"{self._endpoint.address} cannot be reached: {reason}", completion)
+        if isinstance(error, openai.APIConnectionError | httpx2.HTTPError):
+            return Fault("broken_stream", f"The connection to {self._endpoint.address} broke: {reason}", completion)
+        if isinstance(error, openai.APIError):
+            return _refusal(None, error.body, completion)
+        return Fault("bad_response", f"The answer of {self._endpoint.address} is not JSON: {error}", completion)
+
+    def _without_key(self, message: str) -> str:
+        key = self._endpoint.key
+        # A short key could be an ordinary word of the message.
+        return (message.replace(key, "[the API key]") if len(key) >= 12 else message)[:MAX_ERROR_CHARACTERS]
+
+
+def _refusal(status: int | None, error: Any, completion: Completion) -> Fault:
+    """`status` is None for an error that came inside an HTTP 200."""
+    said = str(error.get("message") or error) if isinstance(error, dict) else str(error or "no reason given")
+    if _OVERFLOW.search(said):
+        cause = "context_overflow"
+    elif "Content Exists Risk" in said:
+        cause = "moderation"
+    elif "Insufficient Balance" in said:
+        cause = "no_balance"
+    elif status == 429:
+        cause = "rate_limited"
+    elif status is None or status >= 500:
+        cause = "provider_error"
+    else:
+        cause = _CAUSES.get(status, "request_refused")
+    return Fault(cause, f"The endpoint answered HTTP {status or '200 with an error'}: {said}", completion, status)
+
+
+@contextlib.contextmanager
+def _cut_off_at(deadline: float, response: httpx2.Response) -> Iterator[None]:
+    """The client's timeout is for each read, and keep-alives would reset it for ever."""
+
+    def cut() -> None:
+        with contextlib.suppress(OSError, KeyError):
+            response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(deadline - time.monotonic(), cut)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

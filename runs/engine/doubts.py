@@ -1,0 +1,63 @@
+"""Calls that started and never reported back."""
+
+from access.transactions import give_back_connection
+from compaction.wire import read_reply
+from runs.engine.calls import call_context
+from runs.engine.leases import Holder
+from runs.engine.session import Session, stop
+from runs.record import events as e
+from runs.record.fold import CHECK
+from runs.record.journal import Journal
+from runs.record.state import IN_DOUBT, OpenCall
+from runs.tools import gate
+from runs.tools.processes import Outcome
+
+_WHAT_HAPPENED: dict[e.Interruption, str] = {
+    "timeout": "it timed out",
+    "crashed": "its process crashed",
+    "worker_died": "its worker ended while it was running",
+    "worker_lost": "its worker stopped answering, and may still be running it",
+}
+
+
+def mark_interrupted(journal: Journal, previous: Holder) -> None:
+    """Call inside a new driver's first commit."""
+    cause: e.Interruption = "worker_lost" if previous == "lapsed" else "worker_died"
+    for call in journal.state.calls("started"):
+        why = journal.prepare(f"The call has no result: {_WHAT_HAPPENED[cause]}.")
+        journal.append(e.CallInterrupted(call.call, call.tool, cause), why)
+
+
+def resolve(session: Session, call: OpenCall) -> None:
+    """The tool's own check settles the doubt if it can; otherwise the run waits for an operator."""
+    journal = session.journal
+    checked = _check(session, call)
+    with journal.commit():
+        if call.status != "in_doubt":
+            return
+        # A worker that may be alive could still do it after the check has looked.
+        trusted_absence = checked and checked.kind == "absent" and call.interruption != "worker_lost"
+        if checked and (checked.kind == "ok" or trusted_absence):
+            verdict: e.Verdict = "happened" if checked.kind == "ok" else "run_again"
+            settled = e.CallSettled(call.call, call.tool, verdict, CHECK, len(checked.content))
+            journal.append(settled, journal.prepare(checked.content, checked.media_type))
+            return
+        assert call.interruption is not None
+        why = f"{call.tool} may or may not have taken effect: {_WHAT_HAPPENED[call.interruption]}."
+        if checked and checked.kind == "absent":
+            why += " Its check has found no trace of it so far."
+        elif checked:
+            why += f" Its check could not tell: {checked.content[:500].decode(errors='replace')}"
+        stop(journal, "waiting", IN_DOUBT, why)
+
+
+def _check(session: Session, call: OpenCall) -> Outcome | None:
+    if not session.tools[call.tool].check:
+        return None
+    assert session.state.reply is not None
+    asked = read_reply(session.state.reply, session.texts).tool_calls[call.call]
+    allowed = gate.decide(session.run, session.tools, asked, ran_before=True)
+    assert isinstance(allowed, gate.Allowed)
+    runner, context = session.runner, call_context(session, call.key)
+    give_back_connection()
+    return runner.check(allowed.tool, allowed.arguments, context)

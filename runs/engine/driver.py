@@ -1,0 +1,103 @@
+"""The step loop. Workers and foreground commands both run this."""
+
+import logging
+import time
+
+from django.db import DatabaseError
+
+from access.errors import Refusal
+from access.transactions import give_back_connection
+from runs.clock import now_ms
+from runs.engine import calls, doubts, guards, leases
+from runs.engine.compacting import compact_if_due
+from runs.engine.leases import Lease
+from runs.engine.session import Conduct, Session, stop
+from runs.engine.stepping import take_step
+from runs.record import events as e
+from runs.record.journal import Journal, LeaseLost
+from runs.record.state import ACTIVE
+from runs.signals import run_due
+
+log = logging.getLogger(__name__)
+# How soon a foreground driver that is backing off notices a pause.
+_NAP_SECONDS = 0.5
+
+
+def drive(lease: Lease, conduct: Conduct) -> None:
+    """Advances the run until it stops or its slice ends, and gives the lease back."""
+    try:
+        with leases.keeping(lease):
+            try:
+                _drive(lease, conduct)
+            except (LeaseLost, DatabaseError):
+                # The lease lapses, and the next driver goes on from the record.
+                raise
+            except Exception as error:
+                _fail(lease, error)
+    except LeaseLost:
+        log.warning("Run %s has gone to another driver.", lease.run.uid)
+
+
+def _drive(lease: Lease, conduct: Conduct) -> None:
+    journal = Journal(lease.run, lease.fence)
+    if conduct.on_event:
+        journal.followers.append(conduct.on_event)
+    session = Session(journal, conduct)
+    took_over = lease.taken_from != "nobody"
+    with journal.commit() as state:
+        if state.status == "queued" or (took_over and state.status == "running"):
+            journal.append(e.DriverStarted(lease.fence, took_over))
+        doubts.mark_interrupted(journal, lease.taken_from)
+    last_step = state.step + conduct.slice_steps if conduct.slice_steps else None
+    while True:
+        while state.status in ACTIVE and not _should_hand_back(session, last_step):
+            _advance(session)
+        with journal.commit():
+            # Someone may have resumed it since the loop saw it stopped.
+            if state.status not in ACTIVE or _should_hand_back(session, last_step):
+                journal.set_columns(**leases.RELEASED, wake_ms=state.retry_at_ms)
+                break
+    if state.status in ACTIVE and state.retry_at_ms <= now_ms() and not conduct.stopping():
+        run_due.send_robust(drive, run_id=lease.run.uid)
+
+
+def _should_hand_back(session: Session, last_step: int | None) -> bool:
+    state, conduct = session.state, session.conduct
+    backing_off = not conduct.foreground and state.retry_at_ms > now_ms()
+    return conduct.stopping() or backing_off or (last_step is not None and state.step >= last_step)
+
+
+def _advance(session: Session) -> None:
+    journal, state = session.journal, session.state
+    if state.status == "queued":
+        with journal.commit():
+            if state.status == "queued":
+                journal.append(e.DriverStarted(journal.fence or 0))
+    elif state.open_calls and state.open_calls[0].status == "in_doubt":
+        doubts.resolve(session, state.open_calls[0])
+    elif state.open_calls:
+        with journal.commit():
+            started = calls.start_calls(session)
+        calls.run_calls(session, started)
+    elif halt := guards.before_request(state):
+        with journal.commit():
+            if guards.before_request(state):
+                stop(journal, "halted", halt.cause, halt.why)
+    elif (wait_ms := state.retry_at_ms - now_ms()) > 0:
+        give_back_connection()
+        time.sleep(min(wait_ms / 1000, _NAP_SECONDS))
+        journal.catch_up()
+    elif not compact_if_due(session):
+        take_step(session)
+
+
+def _fail(lease: Lease, error: Exception) -> None:
+    """Another try would most likely end the same way, so the run stops where a person can see it."""
+    why = str(error)
+    if not isinstance(error, Refusal | OSError):
+        log.error("Run %s met an unexpected error.", lease.run.uid, exc_info=error)
+        why = f"An unexpected error, with its traceback in the worker's log: {error!r}"
+    journal = Journal.reopened(lease.run, lease.fence)
+    with journal.commit():
+        stop(journal, "failed", "internal_error", why)
+        journal.set_columns(**leases.RELEASED)

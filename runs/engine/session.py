@@ -1,0 +1,99 @@
+"""What a driver has in hand while it holds a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from access.errors import BadInput
+from compaction.policies import load_policy
+from compaction.policy import Policy
+from compaction.tokens import TokenCounter
+from runs.agents.definition import Definition, Tool
+from runs.agents.versions import definition_of, find_version
+from runs.engine.completions import ChatModel, Fault
+from runs.engine.counting import token_counter
+from runs.engine.endpoints import find_endpoint
+from runs.engine.opening import tools_of
+from runs.models import AgentVersion
+from runs.record import events as e
+from runs.record.journal import Journal
+from runs.record.prompts import Prompt
+from runs.record.state import ACTIVE, State
+from runs.tools.pools import ToolRunner, pool_for
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """How this driver behaves; the decisions of the run itself come from the record alone."""
+
+    # In the foreground a person is waiting: sleep through a back-off, and give up on an outage sooner.
+    foreground: bool = False
+    # A worker hands the run back after this many steps, so that others get their turn.
+    slice_steps: int | None = None
+    stopping: Callable[[], bool] = lambda: False
+    on_event: Callable[[e.Event], None] | None = None
+    # In place of the run's endpoint and tool processes.
+    model: ChatModel | None = None
+    runner: ToolRunner | None = None
+
+
+class Session:
+    def __init__(self, journal: Journal, conduct: Conduct) -> None:
+        self.journal, self.conduct = journal, conduct
+        self.run, self.texts = journal.run, journal.texts
+        self.prompt = Prompt.load(self.run, self.texts, self.state.epoch, self.state.seq)
+        journal.followers.append(self.prompt.follow)
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    @cached_property
+    def version(self) -> AgentVersion:
+        return find_version(self.run.workspace, self.state.agent, self.state.agent_version)
+
+    @cached_property
+    def definition(self) -> Definition:
+        return definition_of(self.run.workspace, self.version)
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        return tools_of(self.definition)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return load_policy(self.state.policy)
+
+    @cached_property
+    def count(self) -> TokenCounter:
+        return token_counter()
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        content = self.texts(self.state.inputs.ref) if self.state.inputs else None
+        return msgspec.json.decode(content or b"{}", type=dict[str, Any])
+
+    @cached_property
+    def runner(self) -> ToolRunner:
+        return self.conduct.runner or pool_for(self.run.workspace, self.version, self.definition)
+
+    @cached_property
+    def model(self) -> ChatModel:
+        if self.conduct.model:
+            return self.conduct.model
+        # Importing `openai` takes a second, which commands that only read should not pay.
+        from runs.engine.client import RemoteModel
+
+        try:
+            return RemoteModel(find_endpoint(self.state.endpoint))
+        except BadInput as error:
+            raise Fault("no_endpoint", str(error)) from None
+
+
+def stop(journal: Journal, status: e.Status, cause: str, why: str) -> None:
+    """Call inside a commit. A person's pause or cancel that came first stands."""
+    if journal.state.status in ACTIVE:
+        journal.append(e.RunStopped(status, cause), journal.prepare(why))

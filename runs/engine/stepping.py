@@ -1,0 +1,50 @@
+"""One step: ask the model, and commit its reply together with the start of its first calls."""
+
+from compaction.messages import MESSAGE_TOKENS
+from evidence.writing import JSON
+from runs.engine import calls, crashpoints
+from runs.engine.requests import Answer, bill_stale_answer, record_fault, send
+from runs.engine.session import Session
+from runs.record import events as e
+from runs.record.journal import LeaseLost
+
+CUT_OFF_NOTICE = "[Notice] Your last reply reached the output limit and was discarded. Take a smaller step."
+
+
+def take_step(session: Session) -> None:
+    body, digest = session.prompt.request()
+    session.texts.forget()
+    answer = send(session, body, session.definition.model, session.state.gauge.tokens)
+    try:
+        if answer.fault:
+            _commit_fault(session, answer)
+            return
+        crashpoints.reach("reply_received")
+        started = _commit_reply(session, answer, digest)
+    except LeaseLost:
+        bill_stale_answer(session, answer)
+        raise
+    crashpoints.reach("reply_committed")
+    calls.run_calls(session, started)
+
+
+def _commit_reply(session: Session, answer: Answer, request: str) -> list[calls.Started]:
+    journal = session.journal
+    reply = answer.completion.reply()
+    evidence = journal.prepare(reply.encode(), JSON)
+    tokens = reply.tokens(session.count)
+    with journal.commit() as state:
+        replied = e.ModelReplied(state.epoch, tokens, len(reply.tool_calls), state.faults, request, **answer.bill)
+        journal.append(replied, evidence)
+        if not reply.tool_calls and state.status != "cancelled":
+            journal.append(e.RunStopped("completed"))
+        return calls.start_calls(session)
+
+
+def _commit_fault(session: Session, answer: Answer) -> None:
+    with session.journal.commit() as state:
+        record_fault(session, answer)
+        # The same request would most likely be cut off again.
+        if answer.fault and answer.fault.cause == "output_limit" and state.bad_replies == 1:
+            tokens = MESSAGE_TOKENS + session.count(CUT_OFF_NOTICE)
+            session.journal.append(e.MessageAdded("notice", (CUT_OFF_NOTICE,), tokens))

@@ -1,0 +1,52 @@
+"""Finding runs. Every member of a workspace may read its runs, and nobody else's."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+
+from django.db.models import QuerySet
+
+from access.actors import Actor
+from access.errors import NotFound
+from runs.models import Run
+
+DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    statuses: tuple[str, ...] = ()
+    agent: str = ""
+    stand_in: bool | None = None
+    # Days in UTC, both included.
+    since: date | None = None
+    until: date | None = None
+
+
+def find_run(actor: Actor, run_id: str) -> Run:
+    runs = Run.objects.filter(workspace=actor.workspace).select_related("workspace")
+    run = runs.filter(uid=run_id).first() if re.fullmatch(r"\w{1,16}", run_id, re.ASCII) else None
+    if run is None:
+        raise NotFound(f"There is no run {run_id!r}. `agentops list` shows the ones there are.")
+    return run
+
+
+def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
+    """Newest first."""
+    runs = Run.objects.filter(workspace=actor.workspace).select_related("workspace").order_by("-pk")
+    wanted = wanted or RunFilter()
+    if wanted.statuses:
+        runs = runs.filter(status__in=wanted.statuses)
+    if wanted.agent:
+        runs = runs.filter(agent_name=wanted.agent) if wanted.agent.isprintable() else runs.none()
+    if wanted.stand_in is not None:
+        runs = runs.filter(stand_in=wanted.stand_in)
+    if wanted.since:
+        runs = runs.filter(created_ms__gte=_midnight_ms(wanted.since))
+    if wanted.until:
+        runs = runs.filter(created_ms__lt=_midnight_ms(wanted.until) + DAY_MS)
+    return runs
+
+
+def _midnight_ms(day: date) -> int:
+    return int(datetime.combine(day, time(), UTC).timestamp() * 1000)

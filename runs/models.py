@@ -1,0 +1,150 @@
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from django.db import models
+
+from access.models import Workspace
+from runs.clock import as_datetime
+
+
+class Agent(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=100)
+    current = models.ForeignKey("AgentVersion", models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_agent_a_name")]
+
+
+class AgentVersion(models.Model):
+    """Immutable. Its definition and each of its files are evidence."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions")
+    number = models.IntegerField()
+    digest = models.CharField(max_length=32)
+    definition_ref = models.CharField(max_length=16)
+    # Each path, with its reference and a keyed digest of its content.
+    files = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    created_by = models.CharField(max_length=16)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_a_number")]
+
+
+class Run(models.Model):
+    uid = models.CharField(max_length=16, unique=True)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    created_ms = models.BigIntegerField()
+    import_digest = models.CharField(max_length=32, null=True)
+
+    # The end of the chain, so that a cut tail shows.
+    head_seq = models.IntegerField(default=0)
+    head_hash = models.BinaryField()
+
+    # A projection of the state, for lists; written with each event.
+    agent_name = models.CharField(max_length=100, blank=True)
+    agent_version = models.IntegerField(default=0)
+    title_ref = models.CharField(max_length=16, blank=True)
+    model = models.CharField(max_length=100, blank=True)
+    stand_in = models.BooleanField(default=False)
+    status = models.CharField(max_length=16, blank=True)
+    cause = models.CharField(max_length=32, blank=True)
+    steps = models.IntegerField(default=0)
+    tool_calls = models.IntegerField(default=0)
+    compactions = models.IntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    estimated = models.BooleanField(default=False)
+    # Text, as SQLite would round a decimal column through floats. Empty when unpriced.
+    cost_text = models.CharField(max_length=64, blank=True)
+    updated_ms = models.BigIntegerField(default=0)
+
+    # The lease. Nobody holds it while `lease_until_ms` is 0.
+    fence = models.BigIntegerField(default=0)
+    lease_host = models.CharField(max_length=255, blank=True)
+    lease_process = models.CharField(max_length=64, blank=True)
+    lease_until_ms = models.BigIntegerField(default=0)
+    # The sweeper leaves the run alone until then.
+    wake_ms = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "import_digest"], name="one_run_a_transcript")]
+        indexes = [
+            models.Index(fields=["workspace", "-id"], name="runs_newest"),
+            models.Index(fields=["status", "workspace", "-id"], name="runs_by_status"),
+            models.Index(fields=["workspace", "agent_name", "-id"], name="runs_by_agent"),
+        ]
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        return Decimal(self.cost_text) if self.cost_text else None
+
+    @property
+    def created_at(self) -> datetime:
+        return as_datetime(self.created_ms)
+
+    @property
+    def updated_at(self) -> datetime:
+        return as_datetime(self.updated_ms)
+
+
+class StoredEvent(models.Model):
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    kind = models.CharField(max_length=32)
+    version = models.SmallIntegerField()
+    step = models.IntegerField()
+    at_ms = models.BigIntegerField()
+    payload = models.BinaryField()
+    evidence_ref = models.CharField(max_length=16, null=True)
+    evidence_digest = models.BinaryField(null=True)
+    hash = models.BinaryField()
+
+    class Meta:
+        db_table = "runs_event"
+        indexes = [models.Index(fields=["run", "kind", "step"], name="events_by_kind")]
+
+    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("Events are appended through a Journal and never changed.")
+
+
+class Checkpoint(models.Model):
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    version = models.SmallIntegerField()
+    reason = models.CharField(max_length=16)
+    state = models.BinaryField()
+
+
+class Attempt(models.Model):
+    """The ledger: each call with an effect, and each failed read. A projection of the events."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    # The id of the run whose ledger this is.
+    ledger = models.CharField(max_length=16)
+    key = models.CharField(max_length=32)
+    step = models.IntegerField()
+    call = models.IntegerField()
+    tool = models.CharField(max_length=64)
+    effect = models.CharField(max_length=16)
+    # started, ok, failed, or passing for a failure that may be tried again.
+    outcome = models.CharField(max_length=16)
+    # A failure stops being open when the same call is made again and ends.
+    superseded = models.BooleanField(default=False)
+    seq = models.IntegerField()
+    arguments_ref = models.CharField(max_length=16)
+    arguments_size = models.BigIntegerField()
+    result_ref = models.CharField(max_length=16, blank=True)
+    result_size = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "step", "call"], name="one_attempt_a_call")]
+        indexes = [
+            models.Index(fields=["ledger", "key"], name="attempts_by_key"),
+            models.Index(fields=["run", "outcome", "superseded", "-seq"], name="attempts_by_outcome"),
+        ]

@@ -1,0 +1,196 @@
+"""The only writer of events. This is the path of every step, so it speaks plain SQL."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connections
+from django.db.backends.utils import CursorWrapper
+
+from access.ids import new_id
+from access.models import Workspace
+from access.transactions import write_transaction
+from evidence import writing
+from evidence.reading import Texts
+from evidence.writing import Draft
+from runs.clock import now_ms
+from runs.models import Run
+from runs.record import ledger
+from runs.record.chain import Row, first_link, next_link
+from runs.record.events import Event, ModelReplied, Payload, Unreadable, encode_payload
+from runs.record.fold import apply
+from runs.record.reading import events_between, load_state
+from runs.record.state import STATE_VERSION, State, encode_state
+from runs.signals import run_changed
+
+CHECKPOINT_EVERY = 50
+
+
+class LeaseLost(Exception):
+    """Another driver has taken the run."""
+
+
+def listed(state: State) -> dict[str, Any]:
+    """The columns of a run that are a projection of its state."""
+    return {
+        "agent_name": state.agent,
+        "agent_version": state.agent_version,
+        "title_ref": state.source_name or (state.goal.ref if state.goal else ""),
+        "model": state.model,
+        "stand_in": state.stand_in,
+        "status": state.status,
+        "cause": state.cause,
+        "steps": state.step,
+        "tool_calls": state.tool_calls,
+        "compactions": state.compactions,
+        "input_tokens": state.usage.input_tokens,
+        "cached_tokens": state.usage.cached_tokens,
+        "output_tokens": state.usage.output_tokens,
+        "estimated": state.estimated,
+        "cost_text": "" if state.cost_usd is None else f"{state.cost_usd.normalize():f}",
+    }
+
+
+class Journal:
+    """One writer's handle on a run. With a `fence` it writes as the driver; without, as a person does.
+
+    After a failed commit its state is ahead of the record, and it refuses further use.
+    """
+
+    def __init__(self, run: Run, fence: int | None = None) -> None:
+        self.run = run
+        self.fence = fence
+        self.state = load_state(run) if run.head_seq else State()
+        self.texts = Texts(run.workspace)
+        # Told of each event as it is folded, whoever wrote it.
+        self.followers: list[Callable[[Event], None]] = []
+        self._head = bytes(run.head_hash)
+        self._listed = listed(self.state) if run.head_seq else {}
+        self._pending: _Pending | None = None
+        self._spoiled = False
+
+    @classmethod
+    def for_new_run(cls, workspace: Workspace, **columns: Any) -> "Journal":
+        """The run appears with its first commit, or never."""
+        uid = new_id("run")
+        return cls(Run(uid=uid, workspace=workspace, created_ms=now_ms(), head_hash=first_link(uid), **columns))
+
+    @classmethod
+    def reopened(cls, run: Run, fence: int | None = None) -> "Journal":
+        """From the record as it is now, whatever became of the handle that `run` came from."""
+        return cls(Run.objects.select_related("workspace").get(pk=run.pk), fence)
+
+    def catch_up(self) -> None:
+        with self.commit():
+            pass
+
+    @contextmanager
+    def commit(self) -> Iterator[State]:
+        """Locks the run and folds what others have appended; whatever the block appends is stored at its end."""
+        if self._spoiled:
+            raise RuntimeError("This journal's last commit failed; open a new one.")
+        pending = _Pending()
+        try:
+            with write_transaction(), connections["default"].cursor() as cursor:
+                self._lock(cursor)
+                self._pending = pending
+                yield self.state
+                self._store(cursor, pending)
+        except BaseException:
+            self._spoiled = bool(pending.rows)
+            raise
+        finally:
+            self._pending = None
+        if pending.rows:
+            run_changed.send_robust(Journal, run_id=self.run.uid)
+
+    def append(self, payload: Payload, evidence: Draft | None = None) -> Event:
+        pending, state = self._pending, self.state
+        assert pending is not None, "append inside commit()"
+        step = state.step + isinstance(payload, ModelReplied)
+        event = Event(state.seq + 1, step, now_ms(), payload, evidence.ref if evidence else None)
+        digest = None
+        if evidence is not None:
+            evidence.run_key, evidence.seq, digest = self.run.pk, event.seq, evidence.salted_digest
+            pending.drafts.append(evidence)
+            self.texts.remember(evidence.ref, evidence.content)
+        stored = encode_payload(payload)
+        row = Row(event.seq, payload.KIND, payload.VERSION, step, event.at_ms, stored, event.evidence, digest)
+        self._head = next_link(self._head, row)
+        pending.rows.append((self.run.pk, *row, self._head))
+        ledger.project(self.run, state, event)
+        self._fold(event)
+        if event.seq % CHECKPOINT_EVERY == 0:
+            self.checkpoint("interval")
+        return event
+
+    def checkpoint(self, reason: str) -> None:
+        assert self._pending is not None, "checkpoint inside commit()"
+        seq = self.state.seq
+        self._pending.checkpoints[seq] = (self.run.pk, seq, STATE_VERSION, reason, encode_state(self.state))
+
+    def set_columns(self, **columns: Any) -> None:
+        """Changes the lease's columns as part of this commit."""
+        assert self._pending is not None, "set_columns inside commit()"
+        self._pending.columns.update(columns)
+
+    def prepare(self, content: bytes | str, media_type: str = writing.TEXT, sources: tuple[str, ...] = ()) -> Draft:
+        return writing.prepare(self.run.workspace, content, media_type, sources)
+
+    def _fold(self, event: Event) -> None:
+        apply(self.state, event)
+        for follower in self.followers:
+            follower(event)
+
+    def _lock(self, cursor: CursorWrapper) -> None:
+        if self.run.pk is None:
+            self.run.save()
+            return
+        # SQLite's transaction already holds the whole database.
+        lock = " FOR NO KEY UPDATE" if cursor.db.vendor == "postgresql" else ""
+        cursor.execute(f"SELECT head_seq, head_hash, fence FROM runs_run WHERE id = %s{lock}", [self.run.pk])
+        head_seq, head_hash, fence = cursor.fetchone()
+        if self.fence is not None and fence != self.fence:
+            raise LeaseLost(self.run.uid)
+        if head_seq != self.state.seq:
+            for event in events_between(self.run, self.state.seq):
+                self._fold(event)
+            if head_seq != self.state.seq:
+                raise Unreadable(f"Events of run {self.run.uid} are missing. Run `agentops verify {self.run.uid}`.")
+            self._head, self._listed = bytes(head_hash), listed(self.state)
+            self._mirror({**self._listed, "head_seq": head_seq, "head_hash": self._head})
+
+    def _store(self, cursor: CursorWrapper, pending: "_Pending") -> None:
+        columns = pending.columns
+        if pending.drafts:
+            writing.insert(cursor, self.run.workspace, pending.drafts)
+        if pending.rows:
+            cursor.executemany(_INSERT_EVENT, pending.rows)
+            was, self._listed = self._listed, listed(self.state)
+            # Only what changed: SQLite rewrites the index of any column that is named.
+            columns.update((name, value) for name, value in self._listed.items() if was.get(name) != value)
+            columns.update(head_seq=self.state.seq, head_hash=self._head, updated_ms=now_ms())
+        if pending.checkpoints:
+            cursor.executemany(_INSERT_CHECKPOINT, list(pending.checkpoints.values()))
+        if columns:
+            assignments = ", ".join(f"{name} = %s" for name in columns)
+            cursor.execute(f"UPDATE runs_run SET {assignments} WHERE id = %s", [*columns.values(), self.run.pk])
+            self._mirror(columns)
+
+    def _mirror(self, columns: dict[str, Any]) -> None:
+        vars(self.run).update(columns)
+
+
+class _Pending:
+    def __init__(self) -> None:
+        self.rows: list[tuple[Any, ...]] = []
+        self.drafts: list[Draft] = []
+        self.checkpoints: dict[int, tuple[Any, ...]] = {}
+        self.columns: dict[str, Any] = {}
+
+
+_INSERT_EVENT = f"INSERT INTO runs_event (run_id, {', '.join(Row._fields)}, hash) VALUES ({', '.join(['%s'] * 10)})"
+_INSERT_CHECKPOINT = (
+    "INSERT INTO runs_checkpoint (run_id, seq, version, reason, state) VALUES (%s, %s, %s, %s, %s)"
+    " ON CONFLICT DO NOTHING"
+)

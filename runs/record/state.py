@@ -1,0 +1,112 @@
+"""A run's state: bounded, made of references, and a pure fold of its events."""
+
+from decimal import Decimal
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from compaction.gauge import Gauge
+from compaction.messages import Span
+from compaction.prices import Usage
+from runs.agents.definition import Effect, Limits
+from runs.record import events as e
+
+# Raise this when the fold changes. Checkpoints of other versions are then passed over, and the events refolded.
+STATE_VERSION = 1
+ACTIVE: tuple[e.Status, ...] = ("queued", "running")
+RESUMABLE: tuple[e.Status, ...] = ("paused", "halted", "failed")
+FINAL: tuple[e.Status, ...] = ("completed", "cancelled", "imported")
+SAFE_TO_REPEAT: tuple[Effect, ...] = ("read", "idempotent")
+IN_DOUBT = "in_doubt"
+
+
+class Settlement(Struct, frozen=True):
+    outcome: e.Outcome
+    text: Span
+    by_person: bool = False
+
+
+class OpenCall(Struct, omit_defaults=True):
+    """A call of the latest reply that has no result yet."""
+
+    call: int
+    status: Literal["pending", "started", "in_doubt", "settled"] = "pending"
+    tool: str = ""
+    effect: Effect | None = None
+    key: str = ""
+    arguments: Span | None = None
+    # The event of its latest start; 0 if it never started.
+    started: int = 0
+    interruption: e.Interruption | None = None
+    explanation: str | None = None
+    # Timeouts and crashes of the tool itself.
+    breakdowns: int = 0
+    settlement: Settlement | None = None
+
+
+class State(Struct, omit_defaults=True):
+    seq: int = 0
+    status: e.Status = "queued"
+    cause: str = ""
+    stopped_by: str = ""
+    stop_ref: str | None = None
+
+    agent: str = ""
+    agent_version: int = 0
+    model: str = ""
+    endpoint: str = ""
+    stand_in: bool = False
+    policy: str = ""
+    budget_tokens: int = 0
+    limits: Limits = Limits()
+    source_name: str | None = None
+    goal: Span | None = None
+    inputs: Span | None = None
+    instructions: Span | None = None
+    rules: list[Span] = []
+    settings: str = ""
+    overhead_tokens: int = 0
+
+    step: int = 0
+    reply: str | None = None
+    reply_calls: int = 0
+    open_calls: list[OpenCall] = []
+    tool_calls: int = 0
+    open_failures_possible: bool = False
+
+    epoch: int = 0
+    compactions: int = 0
+    just_compacted: bool = False
+    gauge: Gauge = field(default_factory=Gauge)
+    # Set once the provider has refused a request that was within the budget.
+    provider_cap: int = 0
+    overflows: int = 0
+
+    # Since the last reply.
+    faults: int = 0
+    bad_replies: int = 0
+    retry_at_ms: int = 0
+
+    usage: Usage = Usage()
+    estimated: bool = False
+    priced_usd: Decimal = Decimal(0)
+    unpriced: bool = False
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        return None if self.unpriced else self.priced_usd
+
+    @property
+    def budget(self) -> int:
+        return min(self.budget_tokens, self.provider_cap or self.budget_tokens)
+
+    def open_call(self, call: int | None) -> OpenCall | None:
+        return next((open_call for open_call in self.open_calls if open_call.call == call), None)
+
+    def calls(self, status: str) -> list[OpenCall]:
+        return [call for call in self.open_calls if call.status == status]
+
+
+encode_state = msgspec.json.Encoder().encode
+decode_state = msgspec.json.Decoder(State).decode

@@ -1,0 +1,96 @@
+"""Why a run stands where it does, and what can be done next. Pages and commands both show this."""
+
+from dataclasses import dataclass
+
+from access.actors import Actor, actor_names
+from compaction.messages import as_text
+from evidence.reading import heads
+from runs.clock import now_ms
+from runs.engine import leases
+from runs.models import Run
+from runs.record.state import ACTIVE, FINAL, RESUMABLE, OpenCall, State
+
+_WHY_BYTES = 4000
+CAUSES = {
+    "operator": "By an operator",
+    "in_doubt": "A call is in doubt",
+    "step_limit": "Step limit reached",
+    "tool_call_limit": "Tool call limit reached",
+    "cost_limit": "Cost limit reached",
+    "context_budget": "Over the context budget",
+    "context_overflow": "Too long for the model",
+    "bad_key": "The API key was refused",
+    "no_balance": "The balance is empty",
+    "no_endpoint": "No endpoint is set",
+    "unreachable": "The endpoint cannot be reached",
+    "rate_limited": "Rate limited",
+    "provider_error": "The provider is failing",
+    "broken_stream": "The connection broke",
+    "deadline": "The model took too long",
+    "request_refused": "The request was refused",
+    "moderation": "Stopped by the content filter",
+    "output_limit": "The reply was cut off",
+    "leaked_markup": "Tool call markup in the reply",
+    "empty_reply": "The reply was empty",
+    "bad_response": "The answer was unreadable",
+    "stale_worker": "Answered after a takeover",
+    "tool_call": "The summariser called a tool",
+    "tool_unavailable": "A tool could not start",
+    "internal_error": "An unexpected error",
+}
+# The field of `NewLimits` that lets a run go on from each halt.
+LIMIT_TO_RAISE = {
+    "step_limit": "steps",
+    "tool_call_limit": "tool_calls",
+    "cost_limit": "cost_usd",
+    "context_budget": "budget_tokens",
+}
+
+
+@dataclass(frozen=True)
+class Situation:
+    # Both empty when there is nothing to explain.
+    headline: str
+    why: str
+    can_pause: bool
+    can_resume: bool
+    can_cancel: bool
+    limit_to_raise: str | None
+    in_doubt: OpenCall | None
+
+
+def describe_cause(cause: str) -> str:
+    return CAUSES.get(cause, cause.replace("_", " ").capitalize())
+
+
+def situation(actor: Actor, run: Run, state: State) -> Situation:
+    holder = leases.holder(run)
+    abandoned = state.status in ACTIVE and holder in ("dead", "lapsed")
+    headline = describe_cause(state.cause)
+    why = as_text(heads(actor, [state.stop_ref], _WHY_BYTES).get(state.stop_ref or "", b""))
+    if state.stopped_by:
+        name = actor_names([state.stopped_by]).get(state.stopped_by, state.stopped_by)
+        headline = f"{state.status.capitalize()} by {name}"
+        if holder == "alive":
+            why = f"{why} The call in flight will end and be recorded.".strip()
+        elif state.status == "cancelled" and (unknown := [c for c in state.open_calls if _may_have_acted(c)]):
+            why = f"{why} Whether {unknown[0].tool} took effect is not known.".strip()
+    elif abandoned:
+        headline = "Its worker is gone"
+        why = "Nothing recorded is lost. Resume it now, or a running server will once the lease has lapsed."
+    elif state.status in ACTIVE and (wait_ms := state.retry_at_ms - now_ms()) > 0:
+        headline = "Backing off"
+        why = f"The model's endpoint has failed {state.faults} time(s). The next try is in {wait_ms / 1000:.0f} s."
+    return Situation(
+        headline=headline,
+        why=why,
+        can_pause=state.status in ACTIVE,
+        can_resume=state.status in RESUMABLE or abandoned,
+        can_cancel=state.status not in FINAL,
+        limit_to_raise=LIMIT_TO_RAISE.get(state.cause),
+        in_doubt=next(iter(state.calls("in_doubt")), None),
+    )
+
+
+def _may_have_acted(call: OpenCall) -> bool:
+    return call.status in ("started", "in_doubt") and call.effect != "read"
