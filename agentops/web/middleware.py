@@ -1,0 +1,73 @@
+"""What holds for every page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+from whitenoise.middleware import WhiteNoiseMiddleware
+
+from access.actors import actor_for
+from access.errors import Denied, Refusal
+from agentops.web.bodies import body_limit, declared_size
+from agentops.web.errors import error_page, status_of
+from agentops.web.requests import Request
+from agentops.web.streaming import stream_for
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def protect_responses(respond: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        # Evidence must not outlive a sign-out, or its own erasure, in a cache.
+        response.setdefault("Cache-Control", "no-store")
+        return response
+
+    return middleware
+
+
+def refuse_unfit_requests(respond: Handler) -> Handler:
+    """Runs before anything reads the body."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if declared_size(request.META.get("CONTENT_LENGTH")) > (limit := body_limit(request.path)):
+            message = f"This page takes at most {limit // 1_000_000} MB at once. Nothing was stored."
+            return error_page(request, 413, message)
+        # PostgreSQL refuses a NUL in any text.
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return error_page(request, 400, "The address holds a NUL byte.")
+        return respond(request)
+
+    return middleware
+
+
+class StaticFiles(WhiteNoiseMiddleware):  # type: ignore[misc]
+    """WhiteNoise gives a synchronous stream, which Django warns about under ASGI."""
+
+    def serve(self, static_file: Any, request: HttpRequest) -> HttpResponseBase:
+        response = WhiteNoiseMiddleware.serve(static_file, request)
+        response.streaming_content = stream_for(request, response.streaming_content)
+        served: HttpResponseBase = response
+        return served
+
+
+class MembersOnly(MiddlewareMixin):
+    """Gives each request its actor, and turns a refusal into a page."""
+
+    def process_view(self, request: Request, view: Any, args: Any, kwargs: Any) -> HttpResponse | None:
+        if getattr(view, "login_required", True):
+            try:
+                request.actor = actor_for(request.user)
+            except Denied as refusal:
+                return error_page(request, 403, str(refusal))
+        return None
+
+    def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
+        return error_page(request, status_of(exception), str(exception)) if isinstance(exception, Refusal) else None

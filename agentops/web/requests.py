@@ -1,0 +1,36 @@
+"""A request as pages see it, and the values in its address."""
+
+import re
+
+from django.http import HttpRequest
+from django_htmx.middleware import HtmxDetails
+
+from access.actors import Actor
+from access.errors import BadInput
+from access.models import User
+
+
+class Request(HttpRequest):
+    user: User
+    actor: Actor
+    htmx: HtmxDetails
+
+
+class Ordinal:
+    """The number of an event, step or version in a path. Nine digits always fit a 32-bit column."""
+
+    regex = "[0-9]{1,9}"
+
+    def to_python(self, value: str) -> int:
+        return int(value)
+
+    def to_url(self, value: int) -> str:
+        return str(value)
+
+
+def query_number(request: HttpRequest, name: str) -> int | None:
+    if not (text := request.GET.get(name, "").strip()):
+        return None
+    if not re.fullmatch(Ordinal.regex, text):
+        raise BadInput(f"“{name}” must be a whole number from 0 to 999,999,999.")
+    return int(text)

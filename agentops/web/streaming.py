@@ -1,0 +1,24 @@
+"""Downloads. Under ASGI, Django would gather a synchronous stream in memory before sending any of it."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+
+def stream_for(request: HttpRequest, chunks: Iterator[bytes]) -> Iterator[bytes] | AsyncIterator[bytes]:
+    return _one_at_a_time(chunks) if isinstance(request, ASGIRequest) else chunks
+
+
+async def _one_at_a_time(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    take = sync_to_async(lambda: next(chunks, None))
+    while (chunk := await take()) is not None:
+        yield chunk
+
+
+def attachment(request: HttpRequest, chunks: Iterator[bytes], size: int, name: str) -> StreamingHttpResponse:
+    """Never of the content's own type, so that no browser renders it."""
+    headers = {"Content-Length": str(size), "Content-Disposition": content_disposition_header(True, name) or ""}
+    return StreamingHttpResponse(stream_for(request, chunks), content_type="application/octet-stream", headers=headers)
