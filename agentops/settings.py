@@ -1,11 +1,14 @@
 """Django settings, all from the environment. docs/operating.md lists the variables."""
 
+import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 
 from agentops.home import home_folder, secret_key
 
@@ -13,9 +16,18 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout keeps them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
+
+def _positive(name: str, default: float) -> float:
+    text = os.environ.get(name) or str(default)
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ImproperlyConfigured(f"{name} must be a number above 0, not {text!r}.")
+
+
 AGENTOPS_HOME = home_folder()
-AGENTOPS_LEASE_SECONDS = float(os.environ.get("AGENTOPS_LEASE_SECONDS") or 30)
-AGENTOPS_BACKOFF_SECONDS = float(os.environ.get("AGENTOPS_BACKOFF_SECONDS") or 0.5)
+AGENTOPS_LEASE_SECONDS = _positive("AGENTOPS_LEASE_SECONDS", 30)
+AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_ENDPOINTS = {
     "default": "runs.engine.endpoints.from_environment",
@@ -91,7 +103,12 @@ def _database() -> dict[str, Any]:
     url = os.environ.get("DATABASE_URL")
     database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": AGENTOPS_HOME / "agentops.sqlite3"}
     if url:
-        database = dict(dj_database_url.parse(url))
+        if not url.startswith(("postgres://", "postgresql://", "sqlite://")):
+            raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host/name.")
+        try:
+            database = dict(dj_database_url.parse(url))
+        except ValueError as error:
+            raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
     options = database.setdefault("OPTIONS", {})
     if "sqlite" in database["ENGINE"]:
         options.update(

@@ -5,6 +5,7 @@ from access.actors import command_line_actor
 from agentops.demo.standin import StandIn
 from runs.tools.pools import close_pools
 from tests.support.agents import Lab
+from tests.support.processes import Install
 
 
 @pytest.fixture
@@ -24,3 +25,25 @@ def lab(admin, tmp_path, monkeypatch, settings):
         lab.join_threads()
     close_pools()
     connections.close_all()
+
+
+@pytest.fixture
+def install(tmp_path):
+    install = Install(tmp_path)
+    yield install
+    install.close()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database-tests", action="store_true", help="only the tests that use a database")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--database-tests"):
+        uses_one = {"db", "transactional_db", "install"}
+        items[:] = [
+            item
+            for item in items
+            if (uses_one & set(item.fixturenames) or item.get_closest_marker("django_db"))
+            and not item.get_closest_marker("installing")
+        ]

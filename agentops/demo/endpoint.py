@@ -1,6 +1,5 @@
 """The endpoint named `stand-in`: a scripted model, served on loopback by whichever process needs it."""
 
-import os
 import threading
 
 from agentops.demo.standin import StandIn
@@ -9,7 +8,7 @@ from runs.engine.endpoints import Endpoint
 _lock = threading.Lock()
 _running: list[StandIn] = []
 # `serve` sets a pace, so that a person can watch a run; commands go at full speed.
-latency_seconds = float(os.environ.get("AGENTOPS_STAND_IN_LATENCY") or 0)
+latency_seconds = 0.0
 
 
 def stand_in() -> Endpoint:

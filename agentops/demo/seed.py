@@ -16,7 +16,7 @@ GOAL = "Audit the month's supplier invoices, request a credit note for each over
 
 
 def demo_run(actor: Actor) -> Run:
-    """The demo run that is under way, or a new one. It uses the stand-in even when a key is set: nobody asked to pay."""
+    """The unfinished demo run, or a new one. It uses the stand-in even when a key is set: nobody asked to pay."""
     folder = read_folder(EXAMPLES / "invoice-audit")
     deploy(actor, folder)
     name = folder.definition.name

@@ -3,6 +3,7 @@
 import difflib
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,12 +79,7 @@ def unpack(workspace: Workspace, version: AgentVersion) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder.parent, suffix=".part"))
         stored = originals(workspace, [ref for ref, _ in version.files.values()])
-        for path, (ref, _) in version.files.items():
-            (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            content = stored[ref].read()
-            (draft / path).write_bytes(content)
-            if content.startswith(b"#!"):
-                (draft / path).chmod(0o755)
+        write_files(draft, ((path, stored[ref].read()) for path, (ref, _) in version.files.items()))
         try:
             draft.rename(folder)
         except OSError:
@@ -92,6 +88,14 @@ def unpack(workspace: Workspace, version: AgentVersion) -> Path:
             if not folder.exists():
                 raise
     return folder
+
+
+def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    for path, content in files:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+        if content.startswith(b"#!"):
+            (folder / path).chmod(0o755)
 
 
 @dataclass(frozen=True)

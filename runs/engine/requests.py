@@ -26,10 +26,10 @@ WORKER_TRIES = 125
 FEW_TRIES = 3
 MOST_BACKOFF_FACTOR = 120
 MOST_RETRY_AFTER_SECONDS = 900
-_ADVICE = {
-    "bad_key": "Check DEEPSEEK_API_KEY, then resume.",
-    "no_balance": "Top up the account, then resume.",
-    "unreachable": "Check DEEPSEEK_BASE_URL and the network, then resume.",
+ADVICE = {
+    "bad_key": "Check DEEPSEEK_API_KEY.",
+    "no_balance": "Top up the account.",
+    "unreachable": "Check DEEPSEEK_BASE_URL and the network.",
     "output_limit": "A higher max_output_tokens or a lower thinking effort would help.",
 }
 
@@ -96,7 +96,7 @@ def record_fault(session: Session, answer: Answer) -> None:
     journal.append(event, journal.prepare(text))
     if not again:
         tried = f" Tried {state.faults} times." if state.faults > 1 else ""
-        why = f"{fault.message.rstrip('. ')}.{tried} {_ADVICE.get(fault.cause, '')}".strip()
+        why = f"{fault.message.rstrip('. ')}.{tried} {ADVICE.get(fault.cause, '')}".strip()
         stop(journal, "halted" if fault.cause == "context_overflow" else "failed", fault.cause, why)
 
 

@@ -1,7 +1,7 @@
 """Checks a run's record against itself: the chain, the evidence, and the checkpoints and totals folded from them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -26,16 +26,16 @@ class Flaw(Exception):
     problem: str
 
 
-def verify_run(run: Run) -> Flaw | None:
+def verify_run(run: Run, on_progress: Callable[[int], None] = lambda seq: None) -> Flaw | None:
     """The first bad event, if any. A run that is growing is checked up to the head that `run` holds."""
     try:
-        _check_run(run)
+        _check_run(run, on_progress)
     except Flaw as flaw:
         return flaw
     return None
 
 
-def _check_run(run: Run) -> None:
+def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
     state, link = State(), first_link(run.uid)
     for row, stored_hash, original, snapshot in _walk(run):
         if row.seq != state.seq + 1:
@@ -52,6 +52,7 @@ def _check_run(run: Run) -> None:
         apply(state, Event(row.seq, row.step, row.at_ms, payload, row.evidence_ref))
         if snapshot is not None and not _holds(snapshot, state):
             raise Flaw(row.seq, "its checkpoint differs from the fold of the events")
+        on_progress(row.seq)
     if state.seq < run.head_seq:
         raise Flaw(state.seq + 1, f"it is missing: the record ends early, and the run's head is event {run.head_seq}")
     # Events are read first, so the head read after them is past each one that was appended honestly.

@@ -1,5 +1,6 @@
 import json
 from decimal import Decimal
+from itertools import pairwise
 
 import pytest
 from django.db import connection
@@ -8,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from access.errors import Conflict
 from agentops.demo.standin import Call
 from compaction.prices import Usage, price_at, read_usage
+from evidence.reading import open_evidence
 from runs.engine import crashpoints
 from runs.engine.foreground import drive_until_stopped
 from runs.record.prompts import request_at_step
@@ -36,7 +38,7 @@ def test_each_request_is_valid_extends_the_last_and_can_be_rebuilt(lab):
     assert [request_at_step(run, step).body for step in range(1, 7)] == sent
     assert all(request_at_step(run, step).exact for step in range(1, 7))
     prompts = [validate(body) for body in sent]
-    assert all(later.startswith(earlier) for earlier, later in zip(prompts, prompts[1:], strict=False))
+    assert all(later.startswith(earlier) for earlier, later in pairwise(prompts))
     assert "Thinking about step 1." in prompts[-1]
 
 
@@ -109,8 +111,6 @@ def test_a_malformed_call_gets_an_error_that_the_model_can_correct(lab):
     "content", [b"a\0b", b"\xed\xa0\x80 lone", b"\xff\xfe\x80", b"", "<｜end▁of▁sentence｜>".encode()]
 )
 def test_any_bytes_are_stored_exactly_and_sent_safely(lab, content):
-    from evidence.reading import open_evidence
-
     run = lab.run(call("raw", hex=content.hex()))
 
     assert run.status == "completed"
@@ -145,7 +145,7 @@ def test_a_step_takes_two_commits_and_the_same_queries_however_long_the_run(lab,
         drive_until_stopped(run)
 
     queries = [query["sql"] for query in captured.captured_queries]
-    steps = [queries[start:end] for start, end in zip(marks[1:], marks[2:], strict=False)]
+    steps = [queries[start:end] for start, end in pairwise(marks[1:])]
     assert {step.count("COMMIT") for step in steps} == {2}
     # One more when a checkpoint is due.
     assert {len(step) for step in steps} == {14, 15}

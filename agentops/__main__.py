@@ -1,0 +1,3 @@
+from agentops.cli.main import main
+
+main(prog_name="agentops")

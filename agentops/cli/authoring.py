@@ -1,0 +1,97 @@
+"""Commands for writing an agent."""
+
+import shlex
+import shutil
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from access.actors import command_line_actor
+from access.errors import BadInput
+from access.ids import new_id
+from agentops.cli.driving import input_option, named_values
+from agentops.cli.output import json_option, note, print_bytes, print_json, report, wants_json
+from agentops.demo.seed import EXAMPLES
+from compaction.messages import as_text
+from runs.agents import versions
+from runs.agents.definition import RETRY_REASON
+from runs.agents.folder import read_folder
+from runs.agents.inputs import check_inputs
+from runs.tools.arguments import parse_arguments
+from runs.tools.processes import CallContext, ToolPool
+
+folder_argument = click.argument("folder", type=click.Path(path_type=Path))
+
+
+@click.command()
+@folder_argument
+@json_option
+def init(folder: Path) -> None:
+    starter = EXAMPLES / "starter"
+    if taken := [path.name for path in starter.iterdir() if (folder / path.name).exists()]:
+        raise BadInput(f"{folder} already has {', '.join(sorted(taken))}; nothing was written. Name a new folder.")
+    try:
+        shutil.copytree(
+            starter,
+            folder,
+            ignore=shutil.ignore_patterns("__pycache__"),
+            copy_function=shutil.copyfile,
+            dirs_exist_ok=True,
+        )
+    except OSError as error:
+        raise BadInput(f"{folder} cannot be written: {error.strerror or error}.") from None
+    command = f'agentops run {shlex.quote(str(folder))} --goal "What do customers complain about most?"'
+    report(
+        {"folder": str(folder)},
+        f"Wrote an agent to {folder}. Edit agent.toml, instructions.md and tools.py, and run it:\n\n  {command}\n\n"
+        "That needs DEEPSEEK_API_KEY. Without a key, add --stand-in to try it on a scripted model,\n"
+        "which calls each tool once, for real, with made-up arguments.",
+    )
+
+
+@click.command()
+@folder_argument
+@json_option
+def deploy(folder: Path) -> None:
+    agent = read_folder(folder)
+    version, created = versions.deploy(command_line_actor(), agent)
+    name = agent.definition.name
+    text = (
+        f"Deployed {name} v{version.number}." if created else f"{name} v{version.number} is the same, and is current."
+    )
+    report({"agent": name, "version": version.number, "created": created}, text)
+
+
+@click.command()
+@folder_argument
+@click.argument("name")
+@click.argument("arguments", metavar="[ARGS]", default="{}")
+@input_option
+@json_option
+def tool(folder: Path, name: str, arguments: str, inputs: tuple[str, ...]) -> None:
+    """Call one tool as a run would, with ARGS as a JSON object. Its effect is real, and nothing is recorded."""
+    agent = read_folder(folder)
+    definition = agent.definition
+    if name not in definition.tools:
+        raise BadInput(f"{folder} has no tool {name!r}. It has: {', '.join(definition.tools) or 'none'}.")
+    parsed = parse_arguments(definition.tools[name], arguments)
+    parsed.pop(RETRY_REASON, None)
+    # A tool that does not read the run's inputs can be tried without them.
+    optional = {key: replace(declared, required=False) for key, declared in definition.inputs.items()}
+    values = check_inputs(replace(definition, inputs=optional), named_values(inputs))
+    context = CallContext(new_id("try"), values, new_id("key"))
+    with tempfile.TemporaryDirectory() as copy:
+        versions.write_files(Path(copy), agent.files.items())
+        with closing(ToolPool(Path(copy), definition)) as pool:
+            outcome = pool.call(definition.tools[name], parsed, context)
+    if wants_json():
+        print_json({"outcome": outcome.kind, "output": as_text(outcome.content), "trace": outcome.trace})
+    elif outcome.kind == "ok":
+        print_bytes([outcome.content])
+    else:
+        note(f"{name} failed: {as_text(outcome.content)}\n{outcome.trace}".rstrip())
+    sys.exit(0 if outcome.kind == "ok" else 1)

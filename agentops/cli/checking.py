@@ -1,0 +1,76 @@
+"""Commands that check the record and the set-up."""
+
+import sys
+from dataclasses import asdict
+from itertools import chain
+
+import click
+from django.conf import settings
+from django.db import connection
+
+from access.actors import command_line_actor
+from agentops.cli.output import json_option, print_json, progress, report, say, wants_json
+from runs.describing import counted
+from runs.engine.counting import vocabulary_file
+from runs.engine.endpoints import DEFAULT, STAND_IN
+from runs.finding import find_run, list_runs
+from runs.models import AgentVersion
+from runs.record.verify import verify_run, verify_version
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@json_option
+def verify(run_id: str | None) -> None:
+    """Check hash chains, evidence and checkpoints, of one run or all. Exit code 1 names the first bad event."""
+    actor = command_line_actor()
+    runs = [find_run(actor, run_id)] if run_id else list(list_runs(actor).reverse())
+    versions = AgentVersion.objects.filter(agent__workspace=actor.workspace).select_related("agent")
+    if run_id:
+        versions = versions.filter(agent__name=runs[0].agent_name, number=runs[0].agent_version)
+    problems: list[dict[str, object]] = []
+    lines = []
+    events, checked = sum(run.head_seq for run in runs), 0
+    update = progress("Events")
+
+    def on_progress(seq: int) -> None:
+        update(checked + seq, events)
+
+    for run in runs:
+        if flaw := verify_run(run, on_progress):
+            problems.append({"run": run.uid, "seq": flaw.seq, "problem": flaw.problem})
+            lines.append(f"{run.uid}, event {flaw.seq}: {flaw.problem}.")
+        checked += run.head_seq
+    for version in versions:
+        if problem := verify_version(actor.workspace, version):
+            problems.append({"agent": version.agent.name, "version": version.number, "problem": problem})
+            lines.append(f"{version.agent.name} v{version.number}: {problem}.")
+    verdict = counted(len(problems), "problem") if problems else "all intact"
+    lines.append(f"Checked {counted(len(runs), 'run')} with {counted(events, 'event')}: {verdict}.")
+    report({"ok": not problems, "runs": len(runs), "events": events, "problems": problems}, "\n".join(lines))
+    sys.exit(1 if problems else 0)
+
+
+@click.command()
+@click.option("--model", default="deepseek-flash", show_default=True)
+@click.option("--stand-in", is_flag=True, help="Try the scripted stand-in model.")
+@json_option
+def doctor(model: str, stand_in: bool) -> None:
+    """Try the endpoint, in two or three small requests: key, model, a tool call with thinking, a cache hit."""
+    from runs.engine.diagnosis import Finding, diagnose
+
+    vocabulary = vocabulary_file()
+    counting = f"tiktoken, with {vocabulary}" if vocabulary else "an estimate (`agentops vocabulary` makes it closer)"
+    local = [
+        Finding("home", "ok", f"{settings.AGENTOPS_HOME}, with the record in {connection.display_name}."),
+        Finding("tokens", "ok", f"New text is counted by {counting}."),
+    ]
+    findings = []
+    for finding in chain(local, diagnose(STAND_IN if stand_in else DEFAULT, model)):
+        findings.append(finding)
+        if not wants_json():
+            say(f"{finding.verdict:<8} {finding.check:<11} {finding.detail}")
+    healthy = all(finding.verdict != "failed" for finding in findings)
+    if wants_json():
+        print_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})
+    sys.exit(0 if healthy else 1)

@@ -1,0 +1,71 @@
+"""The `agentops` command."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError
+
+from access.errors import Refusal
+from agentops import startup
+from agentops.cli.output import json_option, report_error
+
+# Each command's module, function and one line of help. A module needs Django set up, so it is imported on use.
+COMMANDS = {
+    "serve": ("serving", "serve", "Start the web server, with a worker inside it."),
+    "worker": ("serving", "worker", "Start a worker."),
+    "init": ("authoring", "init", "Write a working agent to edit."),
+    "tool": ("authoring", "tool", "Try one tool of an agent folder."),
+    "deploy": ("authoring", "deploy", "Store an agent folder as a new version."),
+    "run": ("driving", "run", "Run an agent in the foreground."),
+    "resume": ("driving", "resume", "Resume a run in the foreground."),
+    "settle": ("driving", "settle", "Say what became of a call in doubt."),
+    "pause": ("driving", "pause", "Pause a run."),
+    "cancel": ("driving", "cancel", "Cancel a run."),
+    "list": ("reading", "list_", "List runs, newest first."),
+    "show": ("reading", "show", "Show one run."),
+    "events": ("reading", "events", "List a run's events."),
+    "evidence": ("reading", "evidence", "Print the original bytes of a reference."),
+    "prompt": ("reading", "prompt", "Print the request that was answered at a step."),
+    "import": ("importing", "import_", "Import transcripts as runs."),
+    "verify": ("checking", "verify", "Check hash chains and evidence."),
+    "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
+    "user": ("admin", "user", "Add a member or change their role, and print a sign-in link."),
+    "vocabulary": ("admin", "vocabulary", "Download tiktoken's vocabulary for closer token counts."),
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, _, summary) in COMMANDS.items()])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, function, summary = COMMANDS[cmd_name]
+        startup.start()
+        command: click.Command = getattr(import_module(f"agentops.cli.{module}"), function)
+        command.help = command.help or summary
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Refusal, ImproperlyConfigured) as error:
+            report_error(str(error))
+        except DatabaseError as error:
+            report_error(f"The database failed: {error}")
+        sys.exit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="agentops-console", message="AgentOps %(version)s")
+@json_option
+def main() -> None:
+    """Run, inspect, audit and resume long agent runs."""

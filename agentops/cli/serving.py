@@ -1,0 +1,136 @@
+"""The long-running commands: the web server and the worker."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from typing import NoReturn
+
+import click
+import psutil
+import uvicorn
+from django.conf import settings
+
+from access.accounts import FIRST_ADMIN, admin_has_password, set_member
+from access.actors import command_line_actor
+from access.errors import BadInput
+from access.models import Role
+from agentops.celery import send_wake_ups
+from agentops.cli.admin import DEFAULT_PORT, served_url_file, sign_in_link
+from agentops.cli.output import note, say
+from agentops.demo import endpoint
+from agentops.demo.seed import demo_run
+from agentops.web.live import connect_signals
+from agentops.worker import start_worker, stop_worker
+
+# Slow enough that a person can watch a run on the stand-in model.
+DEMO_LATENCY_SECONDS = 0.4
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(1, 1000),
+    default=16,
+    show_default=True,
+    help="How many runs a worker drives at once.",
+)
+
+
+@click.command()
+@click.option("--demo", is_flag=True, help="Deploy the example agent and start a run on the scripted stand-in model.")
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
+)
+@click.option("--worker/--no-worker", "with_worker", default=None, help="[default: a worker, unless REDIS_URL is set]")
+@threads_option
+def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: int) -> None:
+    listener = _listen(host, port)
+    shown_host = "127.0.0.1" if host in _EVERY_ADDRESS else _in_url(host)
+    url = f"http://{shown_host}:{listener.getsockname()[1]}"
+    served_url_file().write_text(url)
+    settings.ALLOWED_HOSTS += _own_names() if host in _EVERY_ADDRESS else [shown_host]
+
+    from agentops.asgi import application
+
+    connect_signals()
+    if settings.REDIS_URL:
+        send_wake_ups()
+    greeting = _greeting(settings.AGENTOPS_PUBLIC_URL or url, demo)
+    if with_worker or (with_worker is None and (demo or not settings.REDIS_URL)):
+        endpoint.latency_seconds = DEMO_LATENCY_SECONDS
+        start_worker(threads)
+    config = uvicorn.Config(application, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    # uvicorn raises the signal that stopped it again, which would end the process before the worker has.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    _Server(config, greeting).run([listener])
+    _shut_down()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, greeting: str) -> None:
+        super().__init__(config)
+        self._greeting = greeting
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        say(self._greeting)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "there is no such address"
+        raise BadInput(f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host.") from None
+    # Connections inherit this; without it, a response's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _own_names() -> list[str]:
+    addresses = [address for interface in psutil.net_if_addrs().values() for address in interface]
+    internet = (socket.AF_INET, socket.AF_INET6)
+    return [socket.gethostname(), *(_in_url(a.address) for a in addresses if a.family in internet)]
+
+
+def _greeting(url: str, demo: bool) -> str:
+    actor = command_line_actor()
+    page = f"/runs/{demo_run(actor).uid}/" if demo else "/"
+    lines = [f"AgentOps is running, with its data in {settings.AGENTOPS_HOME}. Ctrl-C stops it."]
+    if admin_has_password(actor.workspace):
+        lines.append(f"Open {url}{page}")
+    else:
+        link = sign_in_link(set_member(actor, FIRST_ADMIN, Role.ADMIN))
+        lines.append(f"Sign in with this one-time link: {link}" + (f"?next={page}" if demo else ""))
+    return "\n".join(lines)
+
+
+@click.command()
+@threads_option
+def worker(threads: int) -> None:
+    """Start a worker. Without REDIS_URL it finds its runs in the database, within a second."""
+    told_to_stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: told_to_stop.set())
+    connect_signals()
+    consumer = start_worker(threads)
+    say(f"A worker with {threads} threads is running. Ctrl-C stops it.")
+    while consumer.is_alive() and not told_to_stop.wait(1):
+        pass
+    _shut_down(0 if told_to_stop.is_set() else 1)
+
+
+def _shut_down(code: int = 0) -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    note("Stopping once the calls in flight have ended. Press Ctrl-C again to stop now.")
+    stop_worker()
+    sys.stdout.flush()
+    # A normal exit would wait for every pool thread, however long its call takes.
+    os._exit(code)

@@ -1,0 +1,54 @@
+"""A Celery worker and the sweeper, on threads of this process."""
+
+import logging
+import threading
+import time
+
+from celery.worker import state as celery_state
+from django.db import DatabaseError
+
+from access.transactions import give_back_connection
+from agentops.celery import app, send_wake_ups, stopping
+from runs.engine import sweeper
+
+log = logging.getLogger(__name__)
+SWEEP_SECONDS = 1.0
+# How long calls in flight get to end and be recorded when the process is told to stop.
+GRACE_SECONDS = 20.0
+
+
+def start_worker(threads: int) -> threading.Thread:
+    send_wake_ups()
+    controller = app.WorkController(
+        pool_cls="threads",
+        concurrency=threads,
+        without_heartbeat=True,
+        without_gossip=True,
+        without_mingle=True,
+        # The event loop that Celery uses with Redis is not woken when a pool thread becomes free.
+        use_eventloop=False,
+    )
+    consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
+    consumer.start()
+    threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
+    return consumer
+
+
+def _sweep_until_stopped() -> None:
+    sweep = sweeper.wake_orphans
+    while not stopping.is_set():
+        try:
+            sweep()
+            sweep = sweeper.sweep
+        except DatabaseError as error:
+            log.warning("The sweep failed and will be tried again: %s", error)
+        give_back_connection()
+        stopping.wait(SWEEP_SECONDS)
+
+
+def stop_worker() -> None:
+    """Starts nothing new, and waits a while for what is in flight. What is cut short resumes as after a crash."""
+    stopping.set()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while celery_state.active_requests and time.monotonic() < deadline:
+        time.sleep(0.05)
