@@ -28,6 +28,18 @@ class Ordinal:
         return str(value)
 
 
+class AgentName:
+    """A name may hold a slash or be only dots, which no path can carry even when percent-encoded."""
+
+    regex = "[^/]+"
+
+    def to_python(self, value: str) -> str:
+        return re.sub("~(2F|2E|7E)", lambda escaped: chr(int(escaped[1], 16)), value)
+
+    def to_url(self, value: str) -> str:
+        return re.sub(r"[/~]|^\.", lambda found: f"~{ord(found[0]):X}", value)
+
+
 def query_number(request: HttpRequest, name: str) -> int | None:
     if not (text := request.GET.get(name, "").strip()):
         return None

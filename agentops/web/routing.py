@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from channels.routing import ProtocolTypeRouter
+from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.security.websocket import WebsocketDenier
+from django.urls import path, re_path
 
 from agentops.web.bodies import limit_bodies
 from agentops.web.live import connect_signals
+from agentops.web.sockets import RunSocket
 
 
 def route(pages: Any) -> ProtocolTypeRouter:
     connect_signals()
-    return ProtocolTypeRouter({"http": limit_bodies(pages)})
+    run_socket: Any = RunSocket.as_asgi()
+    nobody: Any = WebsocketDenier.as_asgi()
+    sockets: list[Any] = [path("runs/<str:run_id>/live/", run_socket), re_path("", nobody)]
+    return ProtocolTypeRouter({"http": limit_bodies(pages), "websocket": URLRouter(sockets)})

@@ -1,12 +1,48 @@
-from django.urls import path
+from django.urls import include, path, register_converter
 
-from agentops.web.pages import accounts, health, run
+from agentops.web import errors
+from agentops.web.pages import accounts, agents, evidence, health, lists, prompt, run, steering, upload
+from agentops.web.requests import AgentName, Ordinal
 
+register_converter(Ordinal, "ordinal")
+register_converter(AgentName, "agent")
+
+_run = [
+    path("", run.run_page, name="run"),
+    path("events/<ordinal:seq>/", run.run_page, name="event"),
+    path("events/<ordinal:seq>/prompt/", prompt.prompt_page, name="event-prompt"),
+    path("events/<ordinal:seq>/prompt/download/", prompt.download_prompt, name="event-prompt-download"),
+    path("steps/", run.jump_to_step, name="jump"),
+    path("steps/<ordinal:step>/prompt/", prompt.prompt_page, name="prompt"),
+    path("steps/<ordinal:step>/prompt/download/", prompt.download_prompt, name="prompt-download"),
+    path("pause/", steering.pause, name="pause"),
+    path("resume/", steering.resume, name="resume"),
+    path("cancel/", steering.cancel, name="cancel"),
+    path("settle/", steering.settle, name="settle"),
+]
+_agent = [
+    path("", agents.agent_page, name="agent"),
+    path("versions/<ordinal:number>/", agents.agent_page, name="version"),
+    path("compare/", agents.compare, name="compare"),
+    path("start/", agents.start, name="start"),
+]
 urlpatterns = [
-    path("", run.run_page, name="home"),
+    path("", lists.home, name="home"),
     path("healthz", health.health, name="health"),
     path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
-    path("import/", run.run_page, name="upload"),
-    path("runs/<str:run_id>/", run.run_page, name="run"),
+    path("sign-out/", accounts.sign_out, name="sign-out"),
+    path("password/", accounts.password, name="password"),
+    path("runs/", lists.runs, name="runs"),
+    path("runs/<str:run_id>/", include(_run)),
+    path("agents/", agents.agent_list, name="agents"),
+    path("agents/<agent:name>/", include(_agent)),
+    path("import/", upload.upload, name="upload"),
+    path("evidence/<str:ref>/", evidence.evidence_page, name="evidence"),
+    path("evidence/<str:ref>/download/", evidence.download, name="download"),
 ]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

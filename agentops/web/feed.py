@@ -1,0 +1,51 @@
+"""What one open run page has yet to be told, read from the record by event number."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from access.actors import Actor
+from runs.finding import find_run
+from runs.record.state import FINAL
+from runs.views.listing import shown_status
+from runs.views.overview import header, overview
+from runs.views.timeline import PAGE_ROWS, rows_between
+
+# A page that is further behind than it could hold starts again from the tail.
+MAX_ROWS_BEHIND = 4 * PAGE_ROWS
+_REGIONS = ("status", "controls", "situation", "totals")
+
+
+class Feed:
+    def __init__(self, run_id: str, after: int | None) -> None:
+        """`after` is the page's last row; None for a page that shows earlier events and wants only the header."""
+        self._run_id = run_id
+        self._after = after
+        self._told: tuple[int, str] | None = None
+        self._regions: dict[str, str] = {}
+        self._backing_off = False
+
+    def news(self, actor: Actor) -> dict[str, Any] | None:
+        run = find_run(actor, self._run_id)
+        standing = run.head_seq, f"{shown_status(run)} {bool(run.lease_process)} {actor.role}"
+        if standing == self._told and not self._backing_off:
+            return None
+        head = header(actor, run)
+        # The page puts its own CSRF token into each form that arrives.
+        context = {"run": run, "header": head, "actor": actor, "csrf_token": "pending"}
+        regions = {name: render_to_string(f"runs/parts/{name}.html", context) for name in _REGIONS}
+        if self._told is None or self._told[1] != standing[1]:
+            context["overview"] = overview(run, head.state)
+            regions["overview"] = render_to_string("runs/inspector/overview.html", context)
+        changed = [html for name, html in regions.items() if self._regions.get(name) != html]
+        # A cancelled run may still record the call that was in flight.
+        ended = run.status in FINAL and not run.lease_process
+        news: dict[str, Any] = {"head": run.head_seq, "regions": changed, "ended": ended}
+        self._told, self._backing_off = standing, head.state.retry_at_ms > 0
+        self._regions.update(regions)
+        if self._after is not None and self._after < run.head_seq:
+            first = self._after + 1 if run.head_seq - self._after <= MAX_ROWS_BEHIND else run.head_seq - PAGE_ROWS + 1
+            rows = rows_between(run, first, run.head_seq)
+            news.update(first=first, rows=render_to_string("runs/parts/rows.html", {"run": run, "rows": rows}))
+            self._after = run.head_seq
+        return news if changed or ended or "rows" in news else None

@@ -1,0 +1,114 @@
+"""Forms read what was typed and keep it for another try. The rules that it must meet live in `runs`."""
+
+from typing import Any, get_args
+
+from django import forms
+
+from runs.actions import NewLimits
+from runs.agents.definition import Definition, Input
+from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set
+from runs.finding import RunFilter
+from runs.record.events import Status
+from runs.record.reading import MAX_SEQ
+
+_INPUT_PREFIX = "input."
+
+
+class Text(forms.CharField):
+    """Browsers send each line break as two characters."""
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+def first_error(form: forms.Form) -> str:
+    name, errors = next(iter(form.errors.items()))
+    return f"{form[name].label}: {errors[0]}"
+
+
+class RunFilterForm(forms.Form):
+    status = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *((status, status.capitalize()) for status in get_args(Status))]
+    )
+    agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
+    stand_in = forms.ChoiceField(
+        label="Model", required=False, choices=[("", "Any"), ("no", "Real"), ("yes", "Stand-in")]
+    )
+    since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+    until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+
+    def __init__(self, data: Any, agents: list[str]) -> None:
+        super().__init__(data)
+        names = dict.fromkeys([*agents, *filter(None, [data.get("agent", "")[:100]])])
+        self.fields["agent"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+
+    def wanted(self) -> RunFilter:
+        values = self.cleaned_data
+        statuses = (values["status"],) if values["status"] else ()
+        stand_in = {"yes": True, "no": False}.get(values["stand_in"])
+        return RunFilter(statuses, values["agent"], stand_in, values["since"], values["until"])
+
+
+class StopForm(forms.Form):
+    reason = Text(required=False)
+
+
+class ResumeForm(forms.Form):
+    steps = forms.IntegerField(label="Step limit", required=False)
+    tool_calls = forms.IntegerField(label="Tool call limit", required=False)
+    cost_usd = forms.DecimalField(label="Cost limit", required=False, max_digits=20, decimal_places=8)
+    budget_tokens = forms.IntegerField(label="Context budget", required=False)
+
+    def limits(self) -> NewLimits:
+        return NewLimits(**self.cleaned_data)
+
+
+class SettleForm(forms.Form):
+    started = forms.IntegerField(label="Call", min_value=1, max_value=MAX_SEQ)
+    verdict = Text(required=False)
+    note = Text(required=False)
+
+
+class StartForm(forms.Form):
+    """Inputs stay text here, so that the page and the command line read them by the same rules."""
+
+    goal = Text(required=False, widget=forms.Textarea({"rows": 4, "required": True, "autofocus": True}))
+    endpoint = forms.CharField()
+
+    def __init__(self, data: Any, definition: Definition) -> None:
+        self.default_is_set = default_is_set()
+        super().__init__(data, initial={"endpoint": DEFAULT if self.default_is_set else STAND_IN})
+        self._inputs = definition.inputs
+        for name, declared in definition.inputs.items():
+            self.fields[_INPUT_PREFIX + name] = _input_field(name, declared)
+
+    def input_fields(self) -> list[tuple[forms.BoundField, Input]]:
+        return [(self[_INPUT_PREFIX + name], declared) for name, declared in self._inputs.items()]
+
+    def inputs(self) -> dict[str, str]:
+        return {name: self.cleaned_data[_INPUT_PREFIX + name] for name in self._inputs}
+
+
+_INPUT_ATTRIBUTES = {
+    "integer": {"type": "number", "step": "1"},
+    "number": {"type": "number", "step": "any"},
+    "date": {"type": "date"},
+}
+
+
+def _input_field(name: str, declared: Input) -> forms.Field:
+    attributes = {"required": declared.required and declared.default is None}
+    widget: forms.Widget = forms.TextInput({**_INPUT_ATTRIBUTES.get(declared.type, {}), **attributes})
+    if choices := declared.choices or ((True, False) if declared.type == "boolean" else ()):
+        options = [(_written(choice), _named(choice)) for choice in choices]
+        widget = forms.Select(attributes, options if declared.default is not None else [("", "Choose…"), *options])
+    initial = None if declared.default is None else _written(declared.default)
+    return Text(label=name, required=False, initial=initial, help_text=declared.description, widget=widget)
+
+
+def _written(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _named(value: object) -> str:
+    return ("Yes" if value else "No") if isinstance(value, bool) else str(value)

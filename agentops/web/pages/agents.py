@@ -1,0 +1,89 @@
+"""Agents, their versions, and starting a run."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from access.actors import actor_names
+from access.errors import BadInput, Refusal
+from access.models import Role
+from agentops.web.errors import status_of
+from agentops.web.forms import StartForm, first_error
+from agentops.web.requests import Request, query_number
+from runs import actions
+from runs.agents.versions import definition_of, find_version
+from runs.finding import RunFilter
+from runs.views.agents import agent_cards, bounded_differences, files_of
+from runs.views.excerpts import excerpt_of
+from runs.views.listing import run_page
+
+_INSTRUCTIONS_ROOM = 20_000
+_RECENT_RUNS = 5
+_RECENT_VERSIONS = 20
+
+
+@require_safe
+def agent_list(request: Request) -> HttpResponse:
+    return render(request, "agents/list.html", {"cards": agent_cards(request.actor)})
+
+
+@require_safe
+def agent_page(request: Request, name: str, number: int | None = None) -> HttpResponse:
+    workspace = request.actor.workspace
+    version = find_version(workspace, name, number)
+    # Up to a few past the one shown, so that every version can be reached.
+    nearby = version.agent.versions.filter(number__lte=version.number + _RECENT_VERSIONS // 2).defer("files")
+    versions = list(nearby.order_by("-number")[:_RECENT_VERSIONS])
+    names = actor_names(other.created_by for other in versions)
+    definition = definition_of(workspace, version)
+    files = files_of(workspace, version)
+    context = {
+        "agent": version.agent,
+        "version": version,
+        "versions": [(other, names.get(other.created_by, other.created_by)) for other in versions],
+        "definition": definition,
+        "instructions": excerpt_of(version.definition_ref, definition.instructions, _INSTRUCTIONS_ROOM),
+        # As lists: in a template, a tool or an input named "items" would hide the method.
+        "tools": list(definition.tools.items()),
+        "inputs": list(definition.inputs.items()),
+        "files": files,
+        "more_files": len(version.files) - len(files),
+        "page": run_page(request.actor, RunFilter(agent=name), size=_RECENT_RUNS),
+    }
+    return render(request, "agents/agent.html", context)
+
+
+@require_safe
+def compare(request: Request, name: str) -> HttpResponse:
+    workspace = request.actor.workspace
+    new = find_version(workspace, name, query_number(request, "new"))
+    old_number = query_number(request, "old")
+    old = find_version(workspace, name, max(new.number - 1, 1) if old_number is None else old_number)
+    context = {
+        "agent": new.agent,
+        "old": old,
+        "new": new,
+        "numbers": list(new.agent.versions.order_by("-number").values_list("number", flat=True)),
+        "changes": bounded_differences(workspace, old, new),
+    }
+    return render(request, "agents/compare.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def start(request: Request, name: str) -> HttpResponse:
+    actor = request.actor
+    version = find_version(actor.workspace, name, query_number(request, "version"))
+    actor.require(Role.OPERATOR, "start a run")
+    definition = definition_of(actor.workspace, version)
+    form = StartForm(request.POST if request.method == "POST" else None, definition)
+    context = {"agent": version.agent, "version": version, "definition": definition, "form": form}
+    if not form.is_bound:
+        return render(request, "agents/start.html", context)
+    try:
+        if not form.is_valid():
+            raise BadInput(first_error(form))
+        goal, endpoint = form.cleaned_data["goal"], form.cleaned_data["endpoint"]
+        run = actions.start_run(actor, name, goal, form.inputs(), version=version.number, endpoint=endpoint)
+    except Refusal as refusal:
+        return render(request, "agents/start.html", {**context, "refusal": str(refusal)}, status=status_of(refusal))
+    return redirect("run", run.uid)

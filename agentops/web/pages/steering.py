@@ -1,0 +1,52 @@
+"""Pause, resume, cancel and settle. A refusal shows the run again, with what was typed still in its form."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from access.errors import BadInput, Refusal
+from agentops.web.errors import status_of
+from agentops.web.forms import ResumeForm, SettleForm, StopForm, first_error
+from agentops.web.pages.run import render_run
+from agentops.web.requests import Request
+from runs import actions
+from runs.finding import find_run
+
+Form = TypeVar("Form", bound=forms.Form)
+
+
+@require_POST
+def pause(request: Request, run_id: str) -> HttpResponse:
+    return _steer(request, run_id, StopForm, lambda form: actions.pause(request.actor, run_id, **form.cleaned_data))
+
+
+@require_POST
+def cancel(request: Request, run_id: str) -> HttpResponse:
+    return _steer(request, run_id, StopForm, lambda form: actions.cancel(request.actor, run_id, **form.cleaned_data))
+
+
+@require_POST
+def resume(request: Request, run_id: str) -> HttpResponse:
+    return _steer(request, run_id, ResumeForm, lambda form: actions.resume(request.actor, run_id, form.limits()))
+
+
+@require_POST
+def settle(request: Request, run_id: str) -> HttpResponse:
+    return _steer(request, run_id, SettleForm, lambda form: actions.settle(request.actor, run_id, **form.cleaned_data))
+
+
+def _steer(request: Request, run_id: str, kind: type[Form], act: Callable[[Form], object]) -> HttpResponse:
+    form = kind(request.POST)
+    try:
+        if not form.is_valid():
+            raise BadInput(first_error(form))
+        act(form)
+    except Refusal as refusal:
+        run = find_run(request.actor, run_id)
+        extra = {"refusal": str(refusal), "typed": request.POST.dict()}
+        return render_run(request, run, extra=extra, status=status_of(refusal))
+    return redirect("run", run_id)

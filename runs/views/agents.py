@@ -1,0 +1,70 @@
+"""Agents as their pages show them."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from access.actors import Actor
+from access.models import Workspace
+from evidence.models import Evidence
+from runs.agents.definition import Definition
+from runs.agents.versions import FileChange, agents, differences
+from runs.models import Agent, AgentVersion
+from runs.views.excerpts import Shelf, excerpt_of
+
+MAX_FILES = 200
+_DEFINITION_BYTES = 256 * 1024
+_DIFF_ROOM = 120_000
+_LINE_ROOM = 2_000
+# What the markup around a line weighs.
+_LINE_WEIGHT = 40
+_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+@dataclass(frozen=True)
+class Card:
+    agent: Agent
+    # None when it cannot be read at a glance.
+    definition: Definition | None
+
+
+@dataclass(frozen=True)
+class ShownChange:
+    change: FileChange
+    # Each line's kind and text.
+    lines: list[tuple[str, str]]
+    cut: bool
+
+
+def agent_cards(actor: Actor) -> list[Card]:
+    found = {agent: agent.current.definition_ref for agent in agents(actor) if agent.current}
+    shelf = Shelf(actor.workspace, found.values())
+    return [Card(agent, _definition(shelf.read(ref, 0, _DEFINITION_BYTES)[0])) for agent, ref in found.items()]
+
+
+def _definition(content: bytes) -> Definition | None:
+    try:
+        return msgspec.json.decode(content, type=Definition)
+    except msgspec.DecodeError:
+        return None
+
+
+def files_of(workspace: Workspace, version: AgentVersion) -> list[tuple[str, str, int]]:
+    """The path, reference and size of each of the first files."""
+    refs = {path: ref for path, (ref, _) in sorted(version.files.items())[:MAX_FILES]}
+    sizes = dict(Evidence.objects.filter(workspace=workspace, ref__in=refs.values()).values_list("ref", "size"))
+    return [(path, ref, sizes.get(ref, 0)) for path, ref in refs.items()]
+
+
+def bounded_differences(workspace: Workspace, old: AgentVersion, new: AgentVersion) -> list[ShownChange]:
+    shown, room = [], _DIFF_ROOM
+    for change in differences(workspace, old, new):
+        lines = []
+        for line in change.lines or ():
+            if room <= 0:
+                break
+            excerpt = excerpt_of("", line, _LINE_ROOM)
+            lines.append((_LINE_KINDS.get(line[:1], "same"), excerpt.text + ("…" if excerpt.cut else "")))
+            room -= excerpt.weight + _LINE_WEIGHT
+        shown.append(ShownChange(change, lines, len(lines) < len(change.lines or ())))
+    return shown

@@ -1,0 +1,190 @@
+"""One event in depth. Each kind has its own view, named by `part`; all of them are bounded."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import ClassVar
+
+from access.actors import actor_names
+from compaction.policy import Fate
+from compaction.wire import Call
+from runs.describing import describe
+from runs.models import Run
+from runs.record import events as e
+from runs.record.reading import decoded, stored
+from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line, visible
+from runs.views.quoting import Quoted, quoted, refs_shown
+from runs.views.replies import reply_within
+
+TEXT_ROOM = 12_000
+ARGUMENT_ROOM = 2_000
+MAX_CALLS = 12
+PAGE_FATES = 80
+# A call's start and its result are looked for among this many events of their step.
+_STEP_EVENTS = 200
+
+
+@dataclass(frozen=True)
+class Inspected:
+    part: ClassVar[str] = "other"
+    event: e.Event
+    title: str
+
+
+@dataclass(frozen=True)
+class AskedCall:
+    tool: str
+    arguments: Excerpt | None
+    started: e.Event | None
+    result: e.Event | None
+
+
+@dataclass(frozen=True)
+class ReplyView(Inspected):
+    part = "reply"
+    reasoning: Excerpt
+    text: Excerpt
+    calls: list[AskedCall]
+    more_calls: int
+    whole: bool
+
+
+@dataclass(frozen=True)
+class CallView(Inspected):
+    part = "call"
+    call: AskedCall
+
+
+@dataclass(frozen=True)
+class ResultView(Inspected):
+    part = "result"
+    call: AskedCall | None
+    output: Excerpt | None
+    # None when the prompt got the output as it is.
+    shown: Quoted | None
+
+
+@dataclass(frozen=True)
+class CompactionView(Inspected):
+    part = "compaction"
+    summary_event: e.Event | None
+    summary: Excerpt | None
+    treatments: list[tuple[str, int]]
+    fates: list[tuple[Fate, str]]
+    earlier_fates: int | None
+    later_fates: int | None
+    next_step: int | None
+
+
+@dataclass(frozen=True)
+class SummaryView(Inspected):
+    part = "summary"
+    summary: Excerpt | None
+
+
+@dataclass(frozen=True)
+class OtherView(Inspected):
+    by: str
+    text: Excerpt | None
+
+
+def inspect(run: Run, event: e.Event, first_fate: int = 0) -> Inspected:
+    match event.payload:
+        case e.ModelReplied() as replied:
+            return _reply(run, event, replied)
+        case e.CallStarted() as start:
+            arguments = Shelf(run.workspace, [event.evidence]).excerpt(event.evidence, TEXT_ROOM, indent=True)
+            results = (other for other in _step_events(run, event.step) if _is(other, e.ToolResult, start.call))
+            return CallView(event, start.tool or "Call", AskedCall(start.tool, arguments, event, next(results, None)))
+        case e.ToolResult() as result:
+            return _result(run, event, result)
+        case e.EpochStarted() as epoch if epoch.cause != "start":
+            return _compaction(run, event, epoch, first_fate)
+    text = Shelf(run.workspace, [event.evidence]).excerpt(event.evidence, TEXT_ROOM, indent=True)
+    if isinstance(event.payload, e.SummaryMade):
+        return SummaryView(event, describe(event), text)
+    if isinstance(event.payload, e.MessageAdded) and text is None:
+        text = excerpt_of("", "".join(part for part in event.payload.parts if isinstance(part, str)), TEXT_ROOM)
+    by = getattr(event.payload, "by", "")
+    return OtherView(event, describe(event), actor_names([by]).get(by, by) if by else "", text)
+
+
+def _step_events(run: Run, step: int) -> list[e.Event]:
+    events = stored(run, e.ModelReplied, e.CallStarted, e.ToolResult).filter(step=step)
+    # Sorted here: ordering by number in the query would lure the planner into walking the whole run.
+    return sorted(decoded(events[:_STEP_EVENTS]), key=lambda event: event.seq)
+
+
+def _is(event: e.Event, kind: type[e.CallStarted | e.ToolResult], call: int | None) -> bool:
+    return isinstance(event.payload, kind) and event.payload.call == call
+
+
+def _asked(ref: str, position: int, call: Call, step: list[e.Event]) -> AskedCall:
+    written = call.function.arguments.encode()
+    return AskedCall(
+        one_line(call.function.name, 80),
+        Excerpt(ref, visible(indented), len(written))
+        if (indented := indented_json(written, ARGUMENT_ROOM))
+        else excerpt_of(ref, written, ARGUMENT_ROOM),
+        next((event for event in reversed(step) if _is(event, e.CallStarted, position)), None),
+        next((event for event in step if _is(event, e.ToolResult, position)), None),
+    )
+
+
+def _reply(run: Run, event: e.Event, replied: e.ModelReplied) -> ReplyView:
+    ref = event.evidence or ""
+    reply, whole = reply_within(Shelf(run.workspace, [ref]), ref)
+    step = _step_events(run, event.step)
+    calls = [_asked(ref, position, call, step) for position, call in enumerate(reply.tool_calls[:MAX_CALLS])]
+    reasoning, text = (excerpt_of(ref, text, TEXT_ROOM) for text in (reply.reasoning_content, reply.content))
+    return ReplyView(event, f"Step {event.step:,}", reasoning, text, calls, replied.calls - len(calls), whole)
+
+
+def _result(run: Run, event: e.Event, result: e.ToolResult) -> ResultView:
+    step = _step_events(run, event.step)
+    reply_ref = next((other.evidence for other in step if isinstance(other.payload, e.ModelReplied)), None)
+    shelf = Shelf(run.workspace, [event.evidence, reply_ref, *refs_shown(result.shown or (), TEXT_ROOM)])
+    # From the reply, as a call that was refused has no event of its own.
+    calls = reply_within(shelf, reply_ref)[0].tool_calls
+    call = None
+    if reply_ref and result.call is not None and result.call < len(calls):
+        call = _asked(reply_ref, result.call, calls[result.call], step)
+    shown = None if result.shown is None else quoted(result.shown, shelf, TEXT_ROOM)
+    title = f"Result of {result.tool or 'a call'}" if result.outcome == "ok" and not result.earlier else describe(event)
+    return ResultView(event, title, call, shelf.excerpt(event.evidence, TEXT_ROOM, indent=True), shown)
+
+
+def _compaction(run: Run, event: e.Event, epoch: e.EpochStarted, first: int) -> CompactionView:
+    fates = epoch.fates[first : first + PAGE_FATES]
+    wanted = [fate.seq for fate in fates] + [epoch.summary_seq or 0]
+    origins = {origin.seq: origin for origin in decoded(stored(run).filter(seq__in=wanted))}
+    summary_event = origins.get(epoch.summary_seq or 0)
+    summary_ref = summary_event.evidence if summary_event else None
+    return CompactionView(
+        event,
+        "Compaction",
+        summary_event,
+        Shelf(run.workspace, [summary_ref]).excerpt(summary_ref, TEXT_ROOM),
+        Counter[str](fate.treatment for fate in epoch.fates).most_common(),
+        [(fate, _named(fate, origins.get(fate.seq))) for fate in fates],
+        max(first - PAGE_FATES, 0) if first else None,
+        first + PAGE_FATES if first + PAGE_FATES < len(epoch.fates) else None,
+        event.step + 1 if event.step < run.steps else None,
+    )
+
+
+MESSAGE_NAMES = {
+    "instructions": "Instructions and rules",
+    "goal": "Goal",
+    "user": "User message",
+    "reply": "Reply",
+    "result": "Result",
+    "notice": "Notice",
+    "earlier": "Earlier steps",
+    "state": "Task state",
+}
+
+
+def _named(fate: Fate, origin: e.Event | None) -> str:
+    if origin and isinstance(origin.payload, e.ToolResult):
+        return f"Step {origin.step:,} {origin.payload.tool or 'result'}"
+    return f"Step {origin.step:,} reply" if origin and fate.kind == "reply" else MESSAGE_NAMES[fate.kind]

@@ -1,0 +1,78 @@
+"""A run as a whole: what its page shows above the timeline, and beside it while no event is chosen."""
+
+from dataclasses import dataclass
+
+from access.actors import Actor, actor_names
+from compaction.prices import Usage
+from runs.models import Run
+from runs.record import events as e
+from runs.record.reading import decoded, load_state, stored
+from runs.record.state import State
+from runs.situation import Situation, situation
+from runs.views.excerpts import Excerpt, Shelf, excerpt_of
+from runs.views.listing import shown_status
+from runs.views.replies import reply_within
+
+CHART_STEPS = 80
+_TEXT_ROOM = 6_000
+_ANSWER_ROOM = 16_000
+_MAX_RULES = 20
+# A run's origin and source file are among its first three events.
+_OPENING_EVENTS = 3
+
+
+@dataclass(frozen=True)
+class Header:
+    run: Run
+    state: State
+    situation: Situation
+    status: str
+    title: str
+    doubted_arguments: Excerpt | None
+    # The usage of the latest steps, oldest first.
+    recent_usage: list[tuple[int, Usage]]
+
+
+@dataclass(frozen=True)
+class Overview:
+    started_by: str
+    goal: Excerpt | None
+    inputs: Excerpt | None
+    rules: list[str]
+    more_rules: int
+    answer: Excerpt | None
+    source: e.Event | None
+    warnings: Excerpt | None
+
+
+def header(actor: Actor, run: Run) -> Header:
+    state = load_state(run)
+    standing = situation(actor, run, state)
+    doubted = standing.in_doubt.arguments.ref if standing.in_doubt and standing.in_doubt.arguments else None
+    shelf = Shelf(run.workspace, [run.title_ref, doubted])
+    replies = decoded(stored(run, e.ModelReplied).filter(step__gt=state.step - CHART_STEPS).order_by("step"))
+    usage = [(r.step, r.payload.usage) for r in replies if isinstance(r.payload, e.ModelReplied) and r.payload.usage]
+    title = shelf.line(run.title_ref or None, 300) or run.uid
+    arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
+    return Header(run, state, standing, shown_status(run), title, arguments, usage)
+
+
+def overview(run: Run, state: State) -> Overview:
+    ends = decoded(stored(run).filter(seq__in=[*range(1, _OPENING_EVENTS + 1), run.head_seq]))
+    by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated)), "")
+    source = next((event for event in ends if isinstance(event.payload, e.SourceFile)), None)
+    warnings = next((event.evidence for event in ends if isinstance(event.payload, e.ImportFinished)), None)
+    answered = state.reply if state.status in ("completed", "imported") and not state.reply_calls else None
+    goal, inputs = (span.ref if span and span.end else None for span in (state.goal, state.inputs))
+    rules = [rule.ref for rule in state.rules[:_MAX_RULES]]
+    shelf = Shelf(run.workspace, [goal, inputs, answered, warnings, *rules])
+    return Overview(
+        started_by=actor_names([by]).get(by, by),
+        goal=shelf.excerpt(goal, _TEXT_ROOM),
+        inputs=shelf.excerpt(inputs, _TEXT_ROOM, indent=True),
+        rules=[shelf.line(rule, 500) for rule in rules],
+        more_rules=len(state.rules) - len(rules),
+        answer=excerpt_of(answered, reply_within(shelf, answered)[0].content, _ANSWER_ROOM) if answered else None,
+        source=source,
+        warnings=shelf.excerpt(warnings, _TEXT_ROOM),
+    )
