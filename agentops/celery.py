@@ -14,7 +14,7 @@ from runs.signals import run_due
 # A run goes to the back of the queue after this many steps, so that a long one cannot keep a thread for ever.
 SLICE_STEPS = 25
 
-app = Celery("agentops", broker=settings.REDIS_URL or "memory://", fixups=[])
+app = Celery("agentops", broker=settings.REDIS_URL or "memory://localhost", fixups=[])
 app.conf.update(
     task_ignore_result=True,
     # The sweeper makes up for a message that could not be sent, so a page need not wait for the broker.

@@ -46,9 +46,8 @@ def _sweep_until_stopped() -> None:
         stopping.wait(SWEEP_SECONDS)
 
 
-def stop_worker() -> None:
-    """Starts nothing new, and waits a while for what is in flight. What is cut short resumes as after a crash."""
-    stopping.set()
+def wait_for_calls() -> None:
+    """For after `stopping` is set. What is cut short resumes as after a crash."""
     deadline = time.monotonic() + GRACE_SECONDS
     while celery_state.active_requests and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -83,8 +83,8 @@ def _stop(actor: Actor, run_id: str, status: e.Status, verb: str, reason: str) -
     return journal.run
 
 
-def resume(actor: Actor, run_id: str, new: NewLimits | None = None, *, wake: bool = True) -> Run:
-    """Queues a stopped run, or one whose worker is gone. `wake` is off for a caller that will drive it itself."""
+def resume(actor: Actor, run_id: str, new: NewLimits | None = None) -> Run:
+    """Queues a stopped run, or one whose worker is gone."""
     actor.require(Role.OPERATOR, "resume a run")
     new = new or NewLimits()
     journal = Journal(find_run(actor, run_id))
@@ -100,8 +100,7 @@ def resume(actor: Actor, run_id: str, new: NewLimits | None = None, *, wake: boo
             _require_room(replace(state, limits=limits))
             journal.append(e.RunResumed(actor.id, limits if limits != state.limits else None, new.budget_tokens))
             journal.set_columns(wake_ms=0)
-    if wake:
-        _wake(journal.run)
+    _wake(journal.run)
     return journal.run
 
 
@@ -121,7 +120,7 @@ def _require_room(state: State) -> None:
         raise Conflict(f"{halt.why} Raise that limit to resume it.")
 
 
-def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: str = "", *, wake: bool = True) -> Run:
+def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: str = "") -> Run:
     """Says what became of the call in doubt. `started` is its `tool_call` event, which binds the answer to one try."""
     actor.require(Role.OPERATOR, "settle a call")
     if verdict not in ("happened", "run_again", "failed"):
@@ -134,8 +133,7 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
             raise Conflict("That call is not in doubt: it has been settled already, or its result has come in.")
         journal.append(e.CallSettled(call.call, call.tool, verdict, actor.id, len(evidence.content)), evidence)
         journal.set_columns(wake_ms=0)
-    if wake:
-        _wake(journal.run)
+    _wake(journal.run)
     return journal.run
 
 

@@ -26,13 +26,14 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import load_state
-from runs.record.state import FINAL
+from runs.record.state import ACTIVE, FINAL
 
 _INTERRUPTED = 130
 _WORTH_TELLING = (e.ToolResult, e.ModelFaulted, e.CallInterrupted, e.CallSettled, e.EpochStarted)
 _VERDICTS: dict[str, e.Verdict] = {"happened": "happened", "run-again": "run_again", "failed": "failed"}
 run_argument = click.argument("run_id", metavar="RUN")
 input_option = click.option("--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input of agent.toml.")
+detach_option = click.option("--detach", is_flag=True, help="Only queue it, for a running server or worker.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print no progress.")
 
 
@@ -41,9 +42,10 @@ quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print no progre
 @click.option("--goal", required=True, help="What the agent should do.")
 @input_option
 @click.option("--stand-in", is_flag=True, help="Use a scripted model. It needs no key, and really calls each tool.")
+@detach_option
 @quiet_option
 @json_option
-def run(folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, quiet: bool) -> None:
+def run(folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, detach: bool, quiet: bool) -> None:
     """Deploy an agent folder and drive a run until it stops. Exits with 0 only if the run completed."""
     actor = command_line_actor()
     agent = read_folder(folder)
@@ -51,8 +53,11 @@ def run(folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, quiet:
     version, _ = deploy(actor, agent)
     endpoint = STAND_IN if stand_in else DEFAULT
     name = agent.definition.name
-    started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=True)
-    _drive(actor, started, quiet, leased=True)
+    started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach)
+    if detach:
+        print_run(actor, started)
+    else:
+        _drive(actor, started, quiet, leased=True)
 
 
 def named_values(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -79,27 +84,38 @@ def _decimal(text: str) -> Decimal:
 @click.option("--tool-calls", type=int, help="A new limit on its tool calls.")
 @click.option("--cost-usd", type=_decimal, metavar="AMOUNT", help="A new limit on its cost.")
 @click.option("--budget", type=int, help="A new size, in tokens, for its largest request.")
+@detach_option
 @quiet_option
 @json_option
 def resume(
-    run_id: str, steps: int | None, tool_calls: int | None, cost_usd: Decimal | None, budget: int | None, quiet: bool
+    run_id: str,
+    steps: int | None,
+    tool_calls: int | None,
+    cost_usd: Decimal | None,
+    budget: int | None,
+    detach: bool,
+    quiet: bool,
 ) -> None:
     """Drive a run on until it stops. Takes over at once from a dead process on this host, and watches a live one."""
     actor = command_line_actor()
     found = find_run(actor, run_id)
     if found.status not in (*FINAL, "waiting"):
         try:
-            found = actions.resume(actor, run_id, actions.NewLimits(steps, tool_calls, cost_usd, budget), wake=False)
+            found = actions.resume(actor, run_id, actions.NewLimits(steps, tool_calls, cost_usd, budget))
         except Conflict as refusal:
             note(str(refusal))
             found = find_run(actor, run_id)
-    _drive(actor, found, quiet)
+    if detach and found.status in ACTIVE:
+        print_run(actor, found)
+    else:
+        _drive(actor, found, quiet)
 
 
 def _drive(actor: Actor, run: Run, quiet: bool, leased: bool = False) -> None:
     def tell(event: e.Event) -> None:
         if isinstance(event.payload, _WORTH_TELLING):
-            note(f"  step {event.step}: {describe(event)}")
+            # A fault belongs to the step that was being asked for.
+            note(f"  step {event.step + isinstance(event.payload, e.ModelFaulted)}: {describe(event)}")
 
     if not quiet:
         held = not leased and leases.holder(run) == "alive"

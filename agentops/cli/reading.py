@@ -22,6 +22,7 @@ from runs.situation import Situation, situation
 
 STAND_IN_LABEL = "stand-in model"
 _TITLE_CHARACTERS = 60
+_WORK = ("step", "tool call", "compaction")
 _LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "--cost-usd", "budget_tokens": "--budget"}
 
 
@@ -68,7 +69,9 @@ def show(run_id: str) -> None:
 def print_run(actor: Actor, run: Run) -> None:
     state = load_state(run)
     standing = situation(actor, run, state)
-    why = ". ".join(filter(None, [standing.headline, standing.why]))
+    # A cause's own words already say what its headline does.
+    explains_itself = state.cause and not state.stopped_by and standing.why
+    why = standing.why if explains_itself else ". ".join(filter(None, [standing.headline, standing.why]))
     answer = None
     if run.status == "completed" and state.reply:
         answer = read_reply(state.reply, Texts(run.workspace)).content
@@ -79,10 +82,7 @@ def print_run(actor: Actor, run: Run) -> None:
         ["Why", why],
         ["Agent", f"{run.agent_name} v{run.agent_version}" if run.agent_name else ""],
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
-        [
-            "Work",
-            f"{counted(run.steps, 'step')}, {counted(run.tool_calls, 'tool call')}, {counted(run.compactions, 'compaction')}",
-        ],
+        ["Work", ", ".join(map(counted, (run.steps, run.tool_calls, run.compactions), _WORK))],
         ["Tokens", tokens + (" (estimated)" if run.estimated else "")],
         ["Cost", _cost(run) + (" at DeepSeek's prices; nothing was charged" if run.stand_in and run.cost_usd else "")],
         ["Next", _next_command(run, standing)],

@@ -16,16 +16,14 @@ from access.accounts import FIRST_ADMIN, admin_has_password, set_member
 from access.actors import command_line_actor
 from access.errors import BadInput
 from access.models import Role
-from agentops.celery import send_wake_ups
+from agentops.celery import send_wake_ups, stopping
 from agentops.cli.admin import DEFAULT_PORT, served_url_file, sign_in_link
 from agentops.cli.output import note, say
 from agentops.demo import endpoint
 from agentops.demo.seed import demo_run
 from agentops.web.live import connect_signals
-from agentops.worker import start_worker, stop_worker
+from agentops.worker import start_worker, wait_for_calls
 
-# Slow enough that a person can watch a run on the stand-in model.
-DEMO_LATENCY_SECONDS = 0.4
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 threads_option = click.option(
     "--threads",
@@ -56,9 +54,9 @@ def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: i
     connect_signals()
     if settings.REDIS_URL:
         send_wake_ups()
+    endpoint.latency_seconds = settings.AGENTOPS_STAND_IN_SECONDS
     greeting = _greeting(settings.AGENTOPS_PUBLIC_URL or url, demo)
     if with_worker or (with_worker is None and (demo or not settings.REDIS_URL)):
-        endpoint.latency_seconds = DEMO_LATENCY_SECONDS
         start_worker(threads)
     config = uvicorn.Config(application, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=3)
     # uvicorn raises the signal that stopped it again, which would end the process before the worker has.
@@ -129,8 +127,9 @@ def worker(threads: int) -> None:
 def _shut_down(code: int = 0) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    stopping.set()
     note("Stopping once the calls in flight have ended. Press Ctrl-C again to stop now.")
-    stop_worker()
+    wait_for_calls()
     sys.stdout.flush()
     # A normal exit would wait for every pool thread, however long its call takes.
     os._exit(code)

@@ -1,0 +1,71 @@
+"""The package as users get it, outside the checkout."""
+
+import http.cookiejar
+import os
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+pytestmark = [
+    pytest.mark.installing,
+    pytest.mark.skipif(not os.environ.get("TEST_INSTALLING"), reason="it installs packages (set TEST_INSTALLING=1)"),
+]
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """What a clone would hold if the working tree were committed now."""
+    clone = tmp_path / "clone"
+    listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in listed.splitlines():
+        if (ROOT / name).exists():
+            (clone / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, clone / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Test"]):
+        subprocess.run(["git", *command], cwd=clone, check=True)
+    return clone
+
+
+def assert_opens_on_the_demo(server):
+    server.wait_for("sign-in", 400)
+    browser = urllib.request.build_opener(
+        urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()), urllib.request.ProxyHandler({})
+    )
+    page = browser.open(server.link).read().decode()
+    assert "stand-in model" in page
+    assets = re.findall(r'"(/static/[^"]+)"', page)
+    assert assets
+    assert all(browser.open(server.url + asset).read() for asset in assets)
+
+
+def test_scripts_start_works_in_a_fresh_clone(install, clone):
+    install.command = [clone / "scripts" / "start"]
+
+    assert_opens_on_the_demo(install.spawn("--port", 0))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_package_serves_the_demo(install, clone, tmp_path, source):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    package = f"git+{clone.as_uri()}"
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path / "dist", clone], check=True)
+        (package,) = (tmp_path / "dist").iterdir()
+    # Dependencies come from this environment: the test above proves that the pins are enough.
+    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", package], check=True)
+    shutil.rmtree(clone)
+    libraries = Path(pytest.__file__).parents[1]
+    # -S leaves out the link to the checkout that this environment holds.
+    install.command = [sys.executable, "-S", tmp_path / "site" / "bin" / "agentops"]
+    install.env["PYTHONPATH"] = f"{tmp_path / 'site'}{os.pathsep}{libraries}"
+
+    assert_opens_on_the_demo(install.serve("--demo"))
+    install.run("init", "mine")
+    install.run("run", "mine", "--goal", "Hi", "--stand-in")

@@ -1,0 +1,85 @@
+"""Servers and workers, as real processes with a real broker."""
+
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from tests.support.agents import call, wait_until
+
+QUICK = {"AGENTOPS_STAND_IN_SECONDS": "0.001"}
+
+
+def test_the_demo_runs_to_its_end_on_the_embedded_worker_and_sigterm_stops_the_server(install):
+    server = install.serve("--demo", **QUICK)
+    wait_until(lambda: install.statuses() == ["completed"], 120)
+
+    (run,) = install.json("list")
+    assert server.link.endswith(f"?next=/runs/{run['id']}/")
+    assert (run["stand_in"], run["steps"] >= 60, run["compactions"] >= 3) == (True, True, True)
+    assert any(event["data"].get("outcome") == "failed" for event in install.json("events", run["id"]))
+    assert "already in use" in install.run("serve", "--port", server.url.rpartition(":")[2], code=1).errors
+    server.popen.send_signal(signal.SIGTERM)
+    assert server.popen.wait(30) == 0
+    assert "WARNING" not in server.output
+    assert "Traceback" not in server.output
+
+
+def test_a_worker_finishes_a_run_whose_driver_was_killed_once_the_lease_lapses(install, clerk):
+    install.spawn("worker").wait_for("is running")
+    (clerk.world / "gate").touch()
+    steps = [call("pay", invoice="A"), *[call("look", what=f"t{n}") for n in range(60)]]
+    command = clerk.command(*steps, tools={"pay": 'check = "tools.py:was_paid"'})
+    process = install.spawn(*command, AGENTOPS_LEASE_SECONDS="3")
+    wait_until(clerk.payments)
+    process.kill()
+
+    wait_until(lambda: install.statuses() == ["completed"], 60)
+    assert clerk.payments() == ["A"]
+    assert len(clerk.model.requests) == 62
+
+
+def test_a_worker_that_is_told_to_stop_records_the_call_in_flight(install, clerk):
+    clerk.model.inject("402")
+    run = install.json(*clerk.command(call("pay", invoice="A"), call("pay", invoice="B")), code=1)
+    (clerk.world / "gate").touch()
+    install.run("resume", run["id"], "--detach")
+    worker = install.spawn("worker")
+    wait_until(clerk.payments)
+
+    worker.popen.send_signal(signal.SIGTERM)
+    worker.wait_for("Stopping")
+    (clerk.world / "gate").unlink()
+    assert worker.popen.wait(30) == 0
+    assert clerk.payments() == ["A"]
+    assert install.json("resume", run["id"])["status"] == "completed"
+    assert clerk.payments() == ["A", "B"]
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
+        assert any(b"Ready to accept" in line for line in server.stdout)
+        yield f"redis://127.0.0.1:{port}/0"
+        server.kill()
+
+
+def test_two_workers_on_redis_share_runs_and_each_effect_happens_once(install, clerk, redis_url):
+    install.env["REDIS_URL"] = redis_url
+    command = clerk.command(*[call("pay", invoice=f"I-{n}") for n in range(30)])
+    for _ in range(3):
+        install.run(*command, "--detach")
+    workers = [install.spawn("worker", "--threads", 1) for _ in range(2)]
+
+    wait_until(lambda: install.statuses() == ["completed"] * 3, 120)
+    assert sorted(clerk.payments()) == sorted([f"I-{n}" for n in range(30)] * 3)
+    assert len(clerk.model.requests) == 3 * 31
+    assert all("Traceback" not in worker.output for worker in workers)
+    install.run("verify")
