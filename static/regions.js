@@ -6,7 +6,8 @@ const notice = document.getElementById("held-back");
 function isInUse(region) {
   const changed = (field) =>
     field.type === "radio" ? field.checked : field.value !== field.defaultValue || "typed" in field.dataset;
-  return [...region.querySelectorAll("input:not([type=hidden]), textarea")].some(changed);
+  const fields = [...region.querySelectorAll("input:not([type=hidden]), textarea")];
+  return fields.includes(document.activeElement) || fields.some(changed);
 }
 
 function replace(region, newer) {

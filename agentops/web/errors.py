@@ -10,7 +10,6 @@ _TITLES = {
     400: "That request cannot be used",
     403: "You cannot do that",
     404: "Not found",
-    405: "That request cannot be used",
     409: "That cannot be done now",
     413: "That is too large",
     500: "Something went wrong",

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
+import msgspec
+
 from access.actors import actor_names
 from compaction.policy import Fate
 from compaction.wire import Call
@@ -11,12 +13,12 @@ from runs.describing import describe
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
-from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line, visible
+from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line
 from runs.views.quoting import Quoted, quoted, refs_shown
 from runs.views.replies import reply_within
 
 TEXT_ROOM = 12_000
-ARGUMENT_ROOM = 2_000
+ARGUMENT_ROOM = 3_000
 MAX_CALLS = 12
 PAGE_FATES = 80
 # A call's start and its result are looked for among this many events of their step.
@@ -119,15 +121,25 @@ def _is(event: e.Event, kind: type[e.CallStarted | e.ToolResult], call: int | No
 
 
 def _asked(ref: str, position: int, call: Call, step: list[e.Event]) -> AskedCall:
-    written = call.function.arguments.encode()
     return AskedCall(
         one_line(call.function.name, 80),
-        Excerpt(ref, visible(indented), len(written))
-        if (indented := indented_json(written, ARGUMENT_ROOM))
-        else excerpt_of(ref, written, ARGUMENT_ROOM),
+        excerpt_of(ref, _readable(call.function.arguments.encode()), ARGUMENT_ROOM),
         next((event for event in reversed(step) if _is(event, e.CallStarted, position)), None),
         next((event for event in step if _is(event, e.ToolResult, position)), None),
     )
+
+
+def _readable(arguments: bytes) -> bytes:
+    """Indented JSON; or, when a value is a script or a file, each value under its name with its own line breaks."""
+    try:
+        raw = msgspec.json.decode(arguments, type=dict[str, msgspec.Raw])
+        texts = {name: msgspec.json.decode(value, type=str) for name, value in raw.items() if bytes(value)[:1] == b'"'}
+    except (msgspec.DecodeError, RecursionError):
+        return arguments
+    if not any("\n" in text for text in texts.values()):
+        return indented_json(arguments, ARGUMENT_ROOM) or arguments
+    values = {name: texts.get(name) or bytes(value).decode() for name, value in raw.items()}
+    return "\n".join(f"{name}:\n{value}".replace("\n", "\n  ") for name, value in values.items()).encode()
 
 
 def _reply(run: Run, event: e.Event, replied: e.ModelReplied) -> ReplyView:

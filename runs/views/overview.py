@@ -30,7 +30,8 @@ class Header:
     title: str
     doubted_arguments: Excerpt | None
     # The usage of the latest steps, oldest first.
-    recent_usage: list[tuple[int, Usage]]
+    recent_usage: list[Usage]
+    usage_estimated: bool
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ def header(actor: Actor, run: Run) -> Header:
     doubted = standing.in_doubt.arguments.ref if standing.in_doubt and standing.in_doubt.arguments else None
     shelf = Shelf(run.workspace, [run.title_ref, doubted])
     replies = decoded(stored(run, e.ModelReplied).filter(step__gt=state.step - CHART_STEPS).order_by("step"))
-    usage = [(r.step, r.payload.usage) for r in replies if isinstance(r.payload, e.ModelReplied) and r.payload.usage]
+    bills = [reply.payload for reply in replies if isinstance(reply.payload, e.ModelReplied)]
+    usage, estimated = [bill.usage for bill in bills if bill.usage], any(bill.estimated for bill in bills)
     title = shelf.line(run.title_ref or None, 300) or run.uid
     arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
-    return Header(run, state, standing, shown_status(run), title, arguments, usage)
+    return Header(run, state, standing, shown_status(run), title, arguments, usage, estimated)
 
 
 def overview(run: Run, state: State) -> Overview:

@@ -1,5 +1,6 @@
 """A window of a run's events, as rows that read as a story. A row never changes once its event is written."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +16,8 @@ from runs.views.replies import reply_within
 PAGE_ROWS = 60
 _HEAD_BYTES = 4096
 _LINE = 240
+_HEADING = re.compile(r"^#{1,6} (.+)(?=\n)", re.MULTILINE)
+_BOLD = re.compile(r"\*\*(\w[^*\n]*)\*\*")
 
 Look = Literal["reply", "call", "result", "message", "compaction", "notice", "problem", "done", "quiet"]
 # Their evidence is long, and its first line says nothing.
@@ -77,7 +80,7 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
         case e.ModelReplied():
             reply, _ = reply_within(shelf, ref, _HEAD_BYTES)
             if said := reply.content.strip() or reply.reasoning_content.strip():
-                return Row(event, "reply", "", one_line(said, _LINE), thought=not reply.content.strip())
+                return Row(event, "reply", "", one_line(_unmarked(said), _LINE), thought=not reply.content.strip())
             return Row(event, "reply", "", describe(event), thought=True)
         case e.CallStarted(tool=tool):
             return Row(event, "call", tool or "call", _arguments(shelf, ref))
@@ -91,6 +94,11 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
             return Row(event, "message", describe(event), shelf.line(ref, _LINE))
     text = "" if isinstance(event.payload, _UNQUOTED) else shelf.line(ref, _LINE)
     return Row(event, _look(event.payload), describe(event), text)
+
+
+def _unmarked(markdown: str) -> str:
+    """Headings and bold marks are only noise on one line."""
+    return _BOLD.sub(r"\1", _HEADING.sub(r"\1 ·", markdown))
 
 
 def _look(payload: e.Payload) -> Look:

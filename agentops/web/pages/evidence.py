@@ -66,7 +66,8 @@ def download(request: Request, ref: str) -> HttpResponseBase:
 
 def _marked(request: Request, original: Original) -> Range | None:
     if (line := query_number(request, "line")) is not None:
-        if not 1 <= line <= (last := original.line_at(max(original.size - 1, 0))):
+        last = original.line_at(max(original.size - 1, 0))
+        if not 1 <= line <= last:
             raise BadInput(f"There is no line {line:,}; the last is {last:,}.")
         return original.offset_of_line(line), original.offset_of_line(line + 1)
     if not (text := request.GET.get("range")):

@@ -6,7 +6,6 @@ from typing import TypeVar
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from access.errors import BadInput, Refusal
 from agentops.web.errors import status_of
@@ -19,27 +18,26 @@ from runs.finding import find_run
 Form = TypeVar("Form", bound=forms.Form)
 
 
-@require_POST
 def pause(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, StopForm, lambda form: actions.pause(request.actor, run_id, **form.cleaned_data))
 
 
-@require_POST
 def cancel(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, StopForm, lambda form: actions.cancel(request.actor, run_id, **form.cleaned_data))
 
 
-@require_POST
 def resume(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, ResumeForm, lambda form: actions.resume(request.actor, run_id, form.limits()))
 
 
-@require_POST
 def settle(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, SettleForm, lambda form: actions.settle(request.actor, run_id, **form.cleaned_data))
 
 
 def _steer(request: Request, run_id: str, kind: type[Form], act: Callable[[Form], object]) -> HttpResponse:
+    # Signing in again halfway, or reopening a refused form's address, arrives here as a GET.
+    if request.method != "POST":
+        return redirect("run", find_run(request.actor, run_id).uid)
     form = kind(request.POST)
     try:
         if not form.is_valid():

@@ -1,0 +1,158 @@
+"""What people do, in Chromium, against `agentops serve`."""
+
+import json
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from agentops.demo.standin import StandIn
+from tests.support.agents import call, script, wait_until, write_agent
+from tests.support.browser import needs_chromium
+
+pytestmark = [pytest.mark.browser, needs_chromium]
+
+
+def rows(page):
+    return page.locator("#rows li").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
+
+
+def has_no_gaps(numbers):
+    return numbers == list(range(numbers[0], numbers[-1] + 1))
+
+
+def status(page):
+    return page.locator("#run-status .status")
+
+
+def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install):
+    sockets = []
+    page.route_web_socket(re.compile("/live/"), lambda socket: sockets.append((socket, socket.connect_to_server())))
+    server = install.serve("--demo", AGENTOPS_STAND_IN_SECONDS="0.06")
+    page.goto(server.link)
+    page.evaluate("window.neverReloaded = true")
+    expect(page.locator("#connection")).to_have_text("Live")
+    expect(page.locator("#run-status")).to_contain_text("stand-in model")
+    expect(page.locator(f'[data-seq="{rows(page)[-1] + 40}"]')).to_be_attached()
+
+    # While someone reads further up, rows are added and nothing moves, also across a broken connection.
+    page.locator("#rows").evaluate("rows => rows.scrollTo(0, 40)")
+    expect(page.locator("#follow")).to_be_visible()
+    before = rows(page)
+    for end in sockets[0]:
+        end.close()
+    expect(page.locator(f'[data-seq="{before[-1] + 25}"]')).to_be_attached()
+    assert (len(sockets), rows(page)[0], page.locator("#rows").evaluate("rows => rows.scrollTop")) == (2, before[0], 40)
+    assert has_no_gaps(rows(page))
+
+    page.locator("#follow").click()
+    expect(status(page)).to_have_text("Completed")
+    expect(page.locator(".row.done")).to_be_in_viewport()
+    expect(page.locator("#inspector")).to_contain_text("Final answer")
+    assert has_no_gaps(rows(page))
+    assert len(rows(page)) <= 120 < rows(page)[-1]
+
+    late = page.locator(".row.result", has_text="trimmed").last
+    seq = int(late.get_attribute("data-seq"))
+    late.click()
+    expect(page.locator("#inspector")).to_contain_text("What entered the prompt")
+    for key, chosen in (("k", seq - 1), ("j", seq)):
+        page.keyboard.press(key)
+        expect(page).to_have_url(re.compile(f"/events/{chosen}/$"))
+        expect(page.locator("#inspector .bar")).to_contain_text(f"event {chosen}")
+    assert page.evaluate("window.neverReloaded")
+
+    page.get_by_role("link", name="Open the original output").click()
+    original = install.run("evidence", page.url.split("/")[-2]).stdout
+    hidden = original.decode().splitlines()[90]
+    page.get_by_label("Find").fill(hidden)
+    page.keyboard.press("Enter")
+    expect(page.locator("mark")).to_have_text(hidden)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert download.value.path().read_bytes() == original
+
+    page.get_by_role("link", name=f"event {seq}").click()
+    page.get_by_label("Go to step").fill("60")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="What the model saw").click()
+    expect(page.get_by_text("Exactly what was sent")).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 700})
+    for url in (page.url, page.url.partition("steps/")[0], server.url, f"{server.url}/agents/invoice-audit/"):
+        page.goto(url)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, url
+    assert not re.search("Traceback|Warning", server.output)
+
+
+def test_a_run_whose_worker_was_killed_is_resumed_and_its_call_settled(page, install, tmp_path):
+    world = tmp_path / "world"
+    world.mkdir()
+    (world / "gate").touch()
+    folder = write_agent(tmp_path / "clerk")
+    with StandIn(script(call("look", what="ledger"), call("pay", invoice="A-17"), call("look", what="after"))) as model:
+        install.use_model(model)
+        # A long lease, so that the person is quicker than the sweeper.
+        install.env["AGENTOPS_LEASE_SECONDS"] = "600"
+        page.goto(install.serve().link)
+        worker = install.spawn("run", folder, "--goal", "Pay A-17.", "--input", f"world={world}")
+        wait_until((world / "pay").exists)
+        page.reload()
+        page.get_by_role("link", name="Pay A-17.").click()
+        expect(status(page)).to_have_text("Running")
+
+        worker.kill()
+        (world / "gate").unlink()
+        expect(status(page)).to_have_text("Worker gone")
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator(".doubt")).to_contain_text('"invoice": "A-17"')
+        page.get_by_label("Yes, it happened").check()
+        page.get_by_label("Note").fill("The bank shows it.")
+        page.get_by_role("button", name="Settle the call").click()
+        expect(status(page)).to_have_text("Completed")
+    expect(page.locator("#rows")).to_contain_text("The bank shows it.")
+    assert (world / "pay").read_text() == "A-17\n"
+
+
+def test_starting_steering_and_uploading(page, install, tmp_path):
+    answer = threading.Event()
+    brain = script()
+    with StandIn(lambda request: answer.wait(60) and brain(request)) as model:
+        install.use_model(model)
+        server = install.serve()
+        install.run("deploy", write_agent(tmp_path / "clerk"))
+        page.goto(server.link)
+        page.get_by_role("link", name="Start a run").first.click()
+        page.get_by_role("link", name="Start a run of clerk").click()
+        page.get_by_label("Goal", exact=True).fill("Close <b>July</b>.")
+        page.get_by_label("world").fill("somewhere")
+        page.get_by_role("button", name="Start the run").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("Close <b>July</b>.")
+        expect(status(page)).to_have_text("Running")
+
+        # Someone else pauses the run while a reason is being typed here.
+        page.get_by_text("Cancel…").click()
+        page.get_by_label("Reason").fill("Wrong month")
+        other = page.context.new_page()
+        other.goto(page.url)
+        other.get_by_role("button", name="Pause").click()
+        expect(status(page)).to_have_text("Paused")
+        expect(page.locator("#held-back")).to_be_visible()
+        expect(page.get_by_label("Reason")).to_have_value("Wrong month")
+        page.get_by_role("button", name="Cancel the run").click()
+        expect(status(other)).to_have_text("Cancelled")
+        expect(other.locator("#run-situation")).to_contain_text("Wrong month")
+        answer.set()
+
+    (tmp_path / "chat.json").write_text(
+        json.dumps([{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}])
+    )
+    (tmp_path / "broken.json").write_text("{nope")
+    page.get_by_role("link", name="Import").click()
+    page.get_by_label("Transcript files").set_input_files([tmp_path / "chat.json", tmp_path / "broken.json"])
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_label("Results")).to_contain_text("broken.json:")
+    page.get_by_role("link", name="chat.json").click()
+    expect(status(page)).to_have_text("Imported")
+    expect(page.locator("#rows")).to_contain_text("Hello.")
+    assert not re.search("Traceback|Warning", server.output)

@@ -1,0 +1,84 @@
+"""Every route, for everyone who should not get all of it."""
+
+import pytest
+from django.urls import resolve
+
+from access.actors import Actor
+from access.models import Membership, Role, Workspace
+from agentops.web import urls
+from tests.web.site import Page, client_for, run_in_doubt
+
+OPEN = {"health", "sign-in", "sign-in-link", "sign-out"}
+SHARED = ["/", "/runs/", "/agents/", "/password/"]
+
+
+@pytest.fixture
+def routes(lab):
+    run = run_in_doubt(lab)
+    reply = lab.events(run, "model_reply")[0]
+    at = f"/runs/{run.uid}/"
+    prompts = [f"{at}{place}/prompt/{end}" for place in (f"events/{reply.seq}", "steps/1") for end in ("", "download/")]
+    reads = [at, f"{at}events/{reply.seq}/", f"{at}steps/?step=1", *prompts]
+    reads += ["/agents/clerk/", "/agents/clerk/versions/1/", "/agents/clerk/compare/"]
+    reads += [f"/evidence/{reply.evidence}/", f"/evidence/{reply.evidence}/download/"]
+    writes = [f"{at}{verb}/" for verb in ("pause", "resume", "cancel", "settle")] + ["/agents/clerk/start/"]
+    started = lab.state(run).open_calls[0].started
+    yield reads, writes, {"started": started, "verdict": "happened", "goal": "Go.", "endpoint": "default"}
+    assert lab.fresh(run).head_seq == run.head_seq
+
+
+def names(patterns):
+    for pattern in patterns:
+        yield from names(pattern.url_patterns) if hasattr(pattern, "url_patterns") else [pattern.name]
+
+
+def test_anonymous_visitors_are_sent_to_sign_in_from_every_route(client, routes):
+    reads, writes, form = routes
+    paths = [*SHARED, *reads, *writes, "/import/"]
+    assert {resolve(path.partition("?")[0]).url_name for path in paths} == set(names(urls.urlpatterns)) - OPEN
+    for path in paths:
+        for response in (client.get(path), client.post(path, form)):
+            assert response.url.startswith("/sign-in/?next="), path
+
+
+def test_a_reviewer_reads_everything_and_changes_nothing(admin, routes):
+    reads, writes, form = routes
+    reviewer = client_for(admin, "rita", Role.REVIEWER)
+    for path in [*SHARED[:3], *reads]:
+        response = reviewer.get(path, follow=True)
+        assert response.status_code == 200, path
+        if not response.streaming:
+            page = Page(response)
+            assert not [*page.posts_to, *page.links("/start/"), *page.links("/import/")], path
+    for path in [*writes, "/import/"]:
+        assert "You need the operator role" in Page(reviewer.post(path, form), 403).text, path
+
+
+def test_an_admin_of_another_workspace_finds_nothing(routes):
+    reads, writes, form = routes
+    other = Actor(Workspace.objects.create(slug="other", name="Other"), Role.ADMIN, "cli")
+    stranger = client_for(other, "sam", Role.ADMIN)
+    assert {stranger.get(path).status_code for path in reads} == {404}
+    assert {stranger.post(path, form).status_code for path in writes} == {404}
+    for path in SHARED:
+        assert "clerk" not in Page(stranger.get(path)).text
+
+
+def test_a_former_member_can_only_sign_out(operator, routes):
+    reads, writes, form = routes
+    Membership.objects.all().delete()
+    assert {operator.get(path).status_code for path in [*SHARED, *reads]} == {403}
+    assert {operator.post(path, form).status_code for path in writes} == {403}
+    assert operator.post("/sign-out/").status_code == 302
+
+
+def test_no_page_has_inline_code_or_loads_from_elsewhere(operator, routes):
+    for path in [*SHARED, *routes[0], "/import/", "/agents/clerk/start/", "/sign-in/", "/nowhere/"]:
+        response = operator.get(path, follow=True)
+        assert "default-src 'none'; script-src 'self'; style-src 'self'" in response["Content-Security-Policy"]
+        assert (response["Cache-Control"].count("no-store"), response["X-Content-Type-Options"]) == (1, "nosniff")
+        for tag, attributes in [] if response.streaming else Page(response, response.status_code).elements:
+            assert tag != "style"
+            assert not [name for name in attributes if name == "style" or name.startswith("on")]
+            if tag in ("script", "link", "img"):
+                assert (attributes.get("src") or attributes["href"]).startswith("/static/")

@@ -1,0 +1,49 @@
+import pytest
+
+from runs.engine.foreground import drive_until_stopped
+from tests.support.agents import call
+from tests.web.site import Page, run_in_doubt
+
+
+def test_pause_resume_and_cancel(lab, operator, read):
+    at = f"/runs/{lab.start().uid}/"
+    assert read(at).posts_to == {f"{at}pause/", f"{at}cancel/"}
+    assert "Queued" in read(f"{at}cancel/").text
+    page = Page(operator.post(f"{at}pause/", follow=True))
+    assert "Paused by olive" in page.text
+    assert page.posts_to == {f"{at}resume/", f"{at}cancel/"}
+    assert "Queued" in Page(operator.post(f"{at}resume/", follow=True)).text
+    page = Page(operator.post(f"{at}cancel/", {"reason": "Wrong month."}, follow=True))
+    assert "Cancelled by olive Wrong month." in page.text
+    assert not page.posts_to
+    assert "nothing to resume" in Page(operator.post(f"{at}resume/"), 409).text
+
+
+def test_a_halted_run_asks_for_its_limit_and_keeps_a_refused_value(lab, operator, read):
+    run = lab.run(*[call("look", what="a")] * 3, tables="[limits]\nsteps = 2")
+    at = f"/runs/{run.uid}/"
+    assert "Raise the limit from 2 steps" in read(at).text
+    refused = Page(operator.post(f"{at}resume/", {"steps": "1"}), 409)
+    assert "Raise that limit" in refused.text
+    assert refused.all("input", name="steps", value="1")
+    assert operator.post(f"{at}resume/", {"steps": "9"}).url == at
+    assert drive_until_stopped(lab.fresh(run)).status == "completed"
+
+
+@pytest.mark.parametrize("verdict", ["happened", "run_again", "failed"])
+def test_settling_records_the_choice_and_a_second_answer_is_refused_with_its_note(lab, operator, read, verdict):
+    run = run_in_doubt(lab)
+    at = f"/runs/{run.uid}/"
+    page = read(at)
+    assert '"amount": 1240.5' in page.text
+    assert page.all("input", name="verdict", value=verdict)
+    form = {"started": page.all("input", name="started")[0]["value"], "note": "Rang the bank."}
+    undecided = Page(operator.post(f"{at}settle/", form), 400)
+    assert "Rang the bank.</textarea>" in undecided.html
+
+    assert operator.post(f"{at}settle/", {**form, "verdict": verdict}).url == at
+    (settled,) = lab.events(run, "call_settled")
+    assert (settled.payload.verdict, settled.payload.by) == (verdict, operator.user.uid)
+    assert "By olive" in read(f"{at}events/{settled.seq}/").text
+    late = Page(operator.post(f"{at}settle/", {**form, "verdict": "failed", "note": "Mine."}), 409)
+    assert "You wrote: Mine." in late.text
