@@ -3,11 +3,13 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import IO
 
 from django.core.files.storage import default_storage
+from django.db import connections
 
 from access.actors import Actor
 from access.errors import NotFound, Refusal
@@ -106,10 +108,33 @@ class Original:
 def originals(workspace: Workspace, refs: Iterable[str]) -> dict[str, Original]:
     """For code that holds references from the record. What a person asks for goes through `open_evidence`."""
     found = {}
-    wanted = iter({ref for ref in refs if re.fullmatch(REF_PATTERN, ref)})
-    while batch := list(islice(wanted, _BATCH)):
+    for batch in _batches(refs):
         for evidence in Evidence.objects.filter(workspace=workspace, ref__in=batch).select_related("blob"):
             found[evidence.ref] = Original(evidence)
+    return found
+
+
+def _batches(refs: Iterable[str]) -> Iterator[list[str]]:
+    wanted = iter({ref for ref in refs if re.fullmatch(REF_PATTERN, ref)})
+    while batch := list(islice(wanted, _BATCH)):
+        yield batch
+
+
+def _single_frames(workspace: Workspace, refs: Iterable[str]) -> dict[str, bytes]:
+    """Plain SQL for the usual text of a prompt. What is large, erased or damaged is left to `Original`."""
+    found = {}
+    for batch in _batches(refs):
+        with connections["default"].cursor() as cursor:
+            cursor.execute(
+                "SELECT e.ref, e.size, b.frames FROM evidence_evidence e JOIN evidence_blob b ON b.id = e.blob_id"
+                " WHERE e.workspace_id = %s AND e.size <= %s AND b.frames IS NOT NULL"
+                f" AND e.ref IN ({', '.join(['%s'] * len(batch))})",
+                [workspace.pk, FRAME_BYTES, *batch],
+            )
+            for ref, size, frame in cursor.fetchall():
+                with suppress(ValueError):
+                    if len(content := decompress(frame)) == size:
+                        found[ref] = content
     return found
 
 
@@ -141,7 +166,9 @@ class Texts:
 
     def preload(self, refs: Iterable[str]) -> None:
         missing = [ref for ref in refs if ref not in self._contents and ref not in self._originals]
-        self._originals.update(originals(self._workspace, missing))
+        if missing:
+            self._contents.update(_single_frames(self._workspace, missing))
+            self._originals.update(originals(self._workspace, [ref for ref in missing if ref not in self._contents]))
 
     def remember(self, ref: str, content: bytes) -> None:
         self._contents[ref] = content
@@ -154,6 +181,7 @@ class Texts:
         """None when it has been erased."""
         if ref not in self._contents:
             self.preload([ref])
+        if ref not in self._contents:
             if (original := self._originals.get(ref)) is None:
                 raise Damaged(f"Evidence {ref} is missing from the store.")
             if original.evidence.erased:

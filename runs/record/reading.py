@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.db import connections
 from django.db.models import QuerySet
 
 from access.errors import NotFound
-from runs.models import Checkpoint, Run, StoredEvent
+from runs.models import Run, StoredEvent
 from runs.record.events import Event, ModelReplied, Payload, decode_payload
 from runs.record.fold import apply
 from runs.record.state import STATE_VERSION, State, decode_state
@@ -14,6 +15,7 @@ from runs.record.state import STATE_VERSION, State, decode_state
 # Event and step numbers are 32-bit columns.
 MAX_SEQ = 2**31 - 1
 _PAGE = 1000
+_COLUMNS = ("seq", "step", "at_ms", "kind", "version", "payload", "evidence_ref")
 
 
 def stored(run: Run, *kinds: type[Payload]) -> QuerySet[StoredEvent]:
@@ -22,16 +24,27 @@ def stored(run: Run, *kinds: type[Payload]) -> QuerySet[StoredEvent]:
 
 
 def decoded(events: QuerySet[StoredEvent]) -> list[Event]:
-    rows: Iterable[Any] = events.values_list("seq", "step", "at_ms", "kind", "version", "payload", "evidence_ref")
+    return _events(events.values_list(*_COLUMNS))
+
+
+def _events(rows: Iterable[Any]) -> list[Event]:
     return [
         Event(seq, step, at_ms, decode_payload(kind, version, payload), ref)
         for seq, step, at_ms, kind, version, payload, ref in rows
     ]
 
 
+def _select(query: str, *values: int) -> list[Any]:
+    """For the reads of every resume, where building a query through the ORM costs more than running it."""
+    with connections["default"].cursor() as cursor:
+        cursor.execute(query, values)
+        return list(cursor.fetchall())
+
+
 def events_between(run: Run, after: int = 0, through: int = MAX_SEQ) -> Iterator[Event]:
     """In order, a page at a time."""
-    while page := decoded(stored(run).filter(seq__gt=after, seq__lte=through).order_by("seq")[:_PAGE]):
+    query = f"SELECT {', '.join(_COLUMNS)} FROM runs_event WHERE run_id = %s AND seq > %s AND seq <= %s ORDER BY seq"
+    while page := _events(_select(f"{query} LIMIT {_PAGE}", run.pk, min(after, MAX_SEQ), min(through, MAX_SEQ))):
         yield from page
         if len(page) < _PAGE:
             return
@@ -53,9 +66,9 @@ def reply_at(run: Run, step: int) -> Event:
 def load_state(run: Run, through: int | None = None) -> State:
     """The latest checkpoint, and the events after it."""
     through = run.head_seq if through is None else through
-    checkpoints = Checkpoint.objects.filter(run=run, version=STATE_VERSION, seq__lte=through).order_by("-seq")
-    snapshot = checkpoints.values_list("state", flat=True).first()
-    state = State() if snapshot is None else decode_state(snapshot)
+    query = "SELECT state FROM runs_checkpoint WHERE run_id = %s AND version = %s AND seq <= %s ORDER BY seq DESC"
+    latest = _select(f"{query} LIMIT 1", run.pk, STATE_VERSION, min(through, MAX_SEQ))
+    state = decode_state(latest[0][0]) if latest else State()
     for event in events_between(run, state.seq, through):
         apply(state, event)
     return state
