@@ -7,6 +7,8 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from access.transactions import give_back_connection
+
 
 def stream_for(request: HttpRequest, chunks: Iterator[bytes]) -> Iterator[bytes] | AsyncIterator[bytes]:
     return _one_at_a_time(chunks) if isinstance(request, ASGIRequest) else chunks
@@ -20,5 +22,7 @@ async def _one_at_a_time(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
 
 def attachment(request: HttpRequest, chunks: Iterator[bytes], size: int, name: str) -> StreamingHttpResponse:
     """Never of the content's own type, so that no browser renders it."""
+    # A slow download must not hold one of the pool's connections.
+    give_back_connection()
     headers = {"Content-Length": str(size), "Content-Disposition": content_disposition_header(True, name) or ""}
     return StreamingHttpResponse(stream_for(request, chunks), content_type="application/octet-stream", headers=headers)
