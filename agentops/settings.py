@@ -28,7 +28,7 @@ def _positive(name: str, default: float) -> float:
 AGENTOPS_HOME = home_folder()
 AGENTOPS_LEASE_SECONDS = _positive("AGENTOPS_LEASE_SECONDS", 30)
 AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
-# How long the stand-in model takes over a reply in `serve`: slow enough that a person can watch a run.
+# How long the stand-in model takes over a reply in a server or worker: slow enough to watch.
 AGENTOPS_STAND_IN_SECONDS = _positive("AGENTOPS_STAND_IN_SECONDS", 0.7)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_ENDPOINTS = {

@@ -28,7 +28,7 @@ def describe(event: e.Event) -> str:
         case e.EpochStarted(cause="start") as epoch:
             return f"First prompt, about {epoch.tokens:,} tokens"
         case e.EpochStarted() as epoch:
-            return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens:,} tokens"
+            return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens_after:,} tokens"
         case e.MessageAdded(kind=kind):
             return {"instructions": "Instructions", "user": "User message", "notice": "Notice to the agent"}[kind]
         case e.ModelReplied() as reply:

@@ -76,6 +76,8 @@ class Run(models.Model):
             models.Index(fields=["workspace", "-id"], name="runs_newest"),
             models.Index(fields=["status", "workspace", "-id"], name="runs_by_status"),
             models.Index(fields=["workspace", "agent_name", "-id"], name="runs_by_agent"),
+            models.Index(fields=["workspace", "stand_in", "-id"], name="runs_by_stand_in"),
+            models.Index(fields=["workspace", "created_ms"], name="runs_by_day"),
         ]
 
     @property

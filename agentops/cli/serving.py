@@ -117,6 +117,7 @@ def worker(threads: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: told_to_stop.set())
     connect_signals()
+    endpoint.latency_seconds = settings.AGENTOPS_STAND_IN_SECONDS
     consumer = start_worker(threads)
     say(f"A worker with {threads} threads is running. Ctrl-C stops it.")
     while consumer.is_alive() and not told_to_stop.wait(1):

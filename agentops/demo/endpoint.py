@@ -7,7 +7,7 @@ from runs.engine.endpoints import Endpoint
 
 _lock = threading.Lock()
 _running: list[StandIn] = []
-# `serve` sets a pace, so that a person can watch a run; commands go at full speed.
+# Servers and workers set a pace, so that a person can watch a run; commands go at full speed.
 latency_seconds = 0.0
 
 

@@ -108,15 +108,15 @@ class FileChange:
 
 
 def differences(workspace: Workspace, old: AgentVersion, new: AgentVersion) -> list[FileChange]:
+    pairs = {path: [v.files.get(path, (None, None)) for v in (old, new)] for path in sorted({*old.files, *new.files})}
+    changed = {path: (before[0], after[0]) for path, (before, after) in pairs.items() if before[1] != after[1]}
+    stored = originals(workspace, [ref for refs in changed.values() for ref in refs if ref])
     changes = []
-    for path in sorted({*old.files, *new.files}):
-        (old_ref, old_digest), (new_ref, new_digest) = (v.files.get(path, (None, None)) for v in (old, new))
-        if old_digest != new_digest:
-            stored = originals(workspace, filter(None, [old_ref, new_ref]))
-            sides = [stored[ref].read(0, MAX_DIFF_BYTES + 1) if ref else b"" for ref in (old_ref, new_ref)]
-            lines = None
-            if all(len(side) <= MAX_DIFF_BYTES and b"\0" not in side for side in sides):
-                before, after = (side.decode(errors="replace").splitlines() for side in sides)
-                lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
-            changes.append(FileChange(path, old_ref, new_ref, lines))
+    for path, (old_ref, new_ref) in changed.items():
+        sides = [stored[ref].read(0, MAX_DIFF_BYTES + 1) if ref else b"" for ref in (old_ref, new_ref)]
+        lines = None
+        if all(len(side) <= MAX_DIFF_BYTES and b"\0" not in side for side in sides):
+            before, after = (side.decode(errors="replace").splitlines() for side in sides)
+            lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
+        changes.append(FileChange(path, old_ref, new_ref, lines))
     return changes

@@ -103,6 +103,13 @@ class EpochStarted(Payload, frozen=True):
     summaries: tuple[Summary, ...] = ()
     # The event of the summary that was asked for this epoch.
     summary_seq: int | None = None
+    # `tokens` and the fates are our own estimates; the provider had been counting this many for each.
+    ratio: float = 1.0
+
+    @property
+    def tokens_after(self) -> int:
+        """Comparable with `tokens_before` and the budget."""
+        return round(self.tokens * self.ratio)
 
 
 class MessageAdded(Payload, frozen=True):

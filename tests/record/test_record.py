@@ -44,20 +44,21 @@ def test_a_checkpoint_plus_later_events_is_the_fold_from_the_start(lab):
     assert Checkpoint.objects.filter(seq=50).exists()
 
 
-def test_state_is_bounded_storage_is_linear_and_a_resume_reads_no_more_of_a_longer_run(lab):
-    def measure(steps):
-        run = long_run(lab, steps)
-        payloads = sum(map(len, StoredEvent.objects.filter(run=run).values_list("payload", flat=True)))
-        checkpoints = list(map(len, Checkpoint.objects.filter(run=run).values_list("state", flat=True)))
-        with CaptureQueriesContext(connection) as queries:
-            load_state(run)
-        assert run.head_seq - Checkpoint.objects.filter(run=run).latest("seq").seq < 50
-        return payloads + sum(checkpoints), max(checkpoints), len(queries)
+def test_later_steps_store_no_more_than_earlier_ones_and_a_resume_reads_only_the_tail(lab):
+    run = long_run(lab, 300)
 
-    (short_bytes, short_state, short_queries), (long_bytes, long_state, long_queries) = measure(100), measure(300)
-    assert long_bytes < 3.5 * short_bytes
-    assert long_state < 1.3 * short_state
-    assert long_queries == short_queries == 2
+    def stored_for(first_step):
+        events = StoredEvent.objects.filter(run=run, step__range=(first_step, first_step + 99))
+        states = Checkpoint.objects.filter(seq__in=events.values("seq")).values_list("state", flat=True)
+        return sum(map(len, events.values_list("payload", flat=True))), max(map(len, states))
+
+    (middle_bytes, middle_state), (late_bytes, late_state) = stored_for(101), stored_for(201)
+    assert late_bytes < 1.15 * middle_bytes
+    assert late_state < 1.15 * middle_state
+    assert run.head_seq - Checkpoint.objects.latest("seq").seq < 50
+    with CaptureQueriesContext(connection) as queries:
+        load_state(run)
+    assert len(queries) == 2
 
 
 def test_free_text_is_only_in_the_evidence_store(lab):

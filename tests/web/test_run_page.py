@@ -65,7 +65,7 @@ def test_a_compaction_shows_its_summary_and_every_fate(lab, read, monkeypatch):
     run = compacted_run(lab)
     epoch = lab.events(run, "epoch")[1]
     page = read(f"/runs/{run.uid}/events/{epoch.seq}/")
-    assert f"about {epoch.payload.tokens_before:,} → {epoch.payload.tokens:,} tokens" in page.text
+    assert f"about {epoch.payload.tokens_before:,} → {epoch.payload.tokens_after:,} tokens" in page.text
     assert "written by a model Worked through the list." in page.text
     assert "Step 1 look summarised" in page.text
     pages = [read(f"/runs/{run.uid}/events/{epoch.seq}/", fates=first) for first in range(0, 40, 4)]
