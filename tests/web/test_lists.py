@@ -33,7 +33,7 @@ def test_home_puts_what_needs_a_person_first_and_says_why(lab, read, monkeypatch
     failed = lab.run()
     page = read("/")
     assert listed(page) == [run.uid for run in (gone, waiting, halted, failed, paused, queued, done)]
-    for why in ("Its worker is gone", "may or may not have", "limit of 1 step", "key was refused", "Until Monday."):
+    for why in ("Its worker is gone", "may or may not have", "limit on steps", "key was refused", "Until Monday."):
         assert why in page.text
     assert page.text.count("stand-in model") == Run.objects.filter(stand_in=True).count() > 0
 
