@@ -19,6 +19,12 @@ class Span(Struct, frozen=True, array_like=True):
     end: int
 
 
+class Copied(str):
+    """Text taken from a message or a result and rearranged. The record stores it as evidence, unlike a plain `str`."""
+
+    __slots__ = ()
+
+
 Part = str | Span
 Parts = tuple[Part, ...]
 
@@ -36,7 +42,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     call: int | None = None
     tool: str = ""
     failed: bool = False
-    shortened: Literal["", "reasoning", "all"] = ""
+    # A result that a baseline has hidden, or a reply without its reasoning or without all but its calls' names.
+    shortened: Literal["", "masked", "reasoning", "all"] = ""
 
     def refs(self) -> Iterator[str]:
         """The evidence needed to write it out."""
@@ -74,8 +81,8 @@ def joined(parts: Iterable[Part]) -> Parts:
     """The same text in as few parts as possible."""
     result: list[Part] = []
     for part in parts:
-        if isinstance(part, str) and result and isinstance(result[-1], str):
-            result[-1] += part
+        if isinstance(part, str) and result and isinstance(last := result[-1], str):
+            result[-1] = Copied(last + part) if Copied in (type(last), type(part)) else last + part
         elif part:
             result.append(part)
     return tuple(result)

@@ -22,16 +22,17 @@ def shrink(messages: Sequence[Message], room: int, context: Context) -> list[Mes
 
 def _sacrifices(messages: Sequence[Message], context: Context) -> Iterator[tuple[int, Message]]:
     """Reasoning goes first, then whatever is largest."""
-    for position, message in enumerate(messages):
-        if message.kind == "reply" and not message.shortened:
-            yield position, _counted(replace(message, shortened="reasoning"), context)
-    smaller = [
-        _counted(replace(m, shortened="reasoning"), context) if m.kind == "reply" and not m.shortened else m
-        for m in messages
-    ]
-    for position, message in sorted(enumerate(smaller), key=lambda pair: -pair[1].tokens):
+    lean = [without_reasoning(message, context) if message.kind == "reply" else message for message in messages]
+    yield from enumerate(lean)
+    for position, message in sorted(enumerate(lean), key=lambda pair: -pair[1].tokens):
         if message.ref:
             yield position, as_reference(message, context)
+
+
+def without_reasoning(reply: Message, context: Context) -> Message:
+    if reply.shortened or not shown_reply(reply, context.read).reasoning_content:
+        return reply
+    return _counted(replace(reply, shortened="reasoning"), context)
 
 
 def as_reference(message: Message, context: Context) -> Message:

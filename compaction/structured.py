@@ -1,148 +1,195 @@
-"""The default policy: trim results as they enter, and at the budget start again from rules, state and a summary."""
+"""The default policy: trim results as they enter, let the prompt grow, and rewrite it when it pays or must."""
 
 from collections.abc import Sequence
 
-from compaction.messages import Message, Part, Parts, steps_of, total_tokens
-from compaction.policy import Context, Epoch, Fate, Output, OverBudget, Plan, Policy, Summary, SummaryRequest
-from compaction.previews import fits, preview, quote
-from compaction.shrinking import shrink
-from compaction.standing import rules_text, standing_text
+from compaction import epochs, timing
+from compaction.carrying import Carried
+from compaction.fitting import fits
+from compaction.identifiers import message_text
+from compaction.messages import Message, Parts, total_tokens
+from compaction.policy import Context, Epoch, Output, Plan, Policy, Summary, Treatment
+from compaction.previews import preview
+from compaction.shrinking import without_reasoning
+from compaction.standing import Standing, standing
+from compaction.summaries import SUMMARY_TOKENS, summary_requests
 from compaction.tokens import TokenCounter
+from compaction.wire import Call, read_reply
 
-# Shares of the room that instructions, goal and tools leave. A new epoch fills about half, so compactions stay apart.
-RECENT_SHARE = 0.15
-STATE_SHARE = 0.2
-EARLIER_SHARE = 0.2
-# The question to the summariser must fit behind any prompt that was sent.
-SUMMARY_ASK_TOKENS = 150
-# Past this share of the budget, what must stay would force a compaction at every step.
-MOST_FIXED = 0.7
-# A new epoch is wholly estimated, so it keeps this far from the budget.
-MOST_FILLED = 0.8
+# Shares of the room that instructions, goal and tools leave. Each is a ceiling, and most are seldom reached.
+RECENT_SHARE = 0.04
+STATE_SHARE = 0.25
+PIN_SHARE = 0.15
+SUMMARY_SHARE = 0.1
+NEEDED_SHARE = 0.05
+NAME_SHARE = 0.06
+REFERENCE_SHARE = 0.01
+NOTICE = "[Notice] Older steps will soon leave your context. Keep what you will need with note or milestone."
+# How near a compaction is when the agent is told.
+NEAR = 0.85
+# At the end of a phase, little of the history is still needed, so a compaction that is half due happens.
+DUE_AT_PHASE_END = 0.5
+
+
+def page_allowance(budget: int, siblings: int) -> int:
+    """The most that the answer to a look-up takes. The results of one reply share three tenths of the budget."""
+    return max(min(2000, budget // 8, budget * 3 // 10 // max(siblings, 1)), 60)
+
+
+def pin_tokens(budget: int) -> int:
+    """The most that one pin holds."""
+    return budget // 12
 
 
 class Structured(Policy):
     offers_memory = True
 
     def admit(self, output: Output, count: TokenCounter) -> Parts | None:
-        if fits(output.content, output.allowance, count):
+        most = page_allowance(output.budget, output.siblings)
+        whole = min(max(output.budget // 25, 600), most)
+        if self.options.whole_result_tokens:
+            whole = max(min(self.options.whole_result_tokens, output.budget * 3 // 10 // output.siblings), 60)
+        if fits(output.content, whole, count):
             return None
-        return preview(output.ref, output.content, output.allowance * 2 // 3, count)
+        return preview(output, max(most, whole) if output.fields else max(whole // 2, 60), count)
 
     def plan(self, context: Context) -> Plan | None:
-        if context.gauge.at_most(context.budget) + SUMMARY_ASK_TOKENS <= context.budget:
+        if (cause := _cause(context)) is None:
             return None
         room = _room(context)
-        cut = len(context.messages)
-        kept = 0
-        for group in reversed(steps_of(_history(context.messages))):
-            kept += total_tokens(group)
-            holds_a_reply = any(message.kind == "reply" for message in context.messages[cut:])
-            if holds_a_reply and kept > room * RECENT_SHARE:
-                break
-            cut = context.messages.index(group[0])
-        steps = [message.step for message in context.messages[:cut] if message.kind == "reply"]
-        if not steps:
-            return Plan(cut)
-        ask = context.message("notice", [_summary_question(steps[0], steps[-1], _summary_tokens(room))])
-        return Plan(cut, SummaryRequest(cut, ask, steps[0], steps[-1]))
+        cut = epochs.cut_keeping(context.messages, room * RECENT_SHARE)
+        words = _summary_tokens(room) // 2
 
-    def rebuild(self, context: Context, plan: Plan, summary: Summary | None) -> Epoch:
-        room = _room(context)
-        fixed = _fixed(context.messages)
-        dropped, recent = _history(context.messages[: plan.cut]), _history(context.messages[plan.cut :])
-        summaries = [*context.summaries, *filter(None, [summary])]
-        earlier: list[Message] = []
-        if dropped or any(message.kind == "earlier" for message in context.messages):
-            text, summaries = _earlier_text(context, summaries, dropped, room)
-            earlier = [context.message("earlier", text)]
-        standing = standing_text(context, int(room * STATE_SHARE))
-        state = [context.message("state", standing)] if standing else []
-        taken = context.overhead + total_tokens([*fixed, *earlier, *state])
-        kept = shrink(recent, int(context.budget * MOST_FILLED / context.gauge.scale) - taken, context)
-        if (size := (taken + total_tokens(kept)) * context.gauge.scale) + SUMMARY_ASK_TOKENS > context.budget:
-            raise OverBudget(
-                f"The latest step, cut down to references, still makes a request of about {int(size):,} tokens,"
-                f" against a budget of {context.budget:,}."
+        def question(first: int, last: int, parts: int) -> str:
+            return (
+                f"[Summary request] Your replies above (steps {first} to {last}) and their results are leaving your"
+                f" context. In at most {words // parts} words, note what you did and learned in them, with the exact"
+                " names, numbers and ev_ references you will need. Do not repeat earlier summaries. Call no tool."
             )
-        fates = _fates(context.messages, [*fixed, *kept], summarised=summary is not None)
-        return Epoch([*fixed, *earlier, *kept, *state], fates, summaries)
 
+        requests = summary_requests(context, cut, self.options.summary_window_tokens, question)
+        return Plan(cause, cut, requests) if requests or cause in ("budget", "operator") else None
 
-def _fixed(messages: Sequence[Message]) -> list[Message]:
-    return [message for message in messages if message.kind in ("instructions", "goal")]
+    def notice(self, context: Context) -> str | None:
+        return NOTICE if _notice_position(context) is None and _nearness(context) >= NEAR else None
 
+    def rebuild(self, context: Context, plan: Plan, summaries: Sequence[Summary]) -> Epoch:
+        room = _room(context)
+        start = epochs.opening(context)
+        leaving = context.messages[: plan.cut]
+        recent = _lean(context, epochs.history(context.messages[plan.cut :]))
+        state = standing(context, int(room * STATE_SHARE))
+        end = [context.message("state", state.parts)] if state.parts else []
 
-def _history(messages: Sequence[Message]) -> list[Message]:
-    return [message for message in messages if message.kind not in ("instructions", "goal", "earlier", "state")]
+        carried = Carried(context, [*leaving, *(m for m in context.messages[plan.cut :] if m.kind == "earlier")])
+        carried.add_summaries([*context.summaries, *summaries], int(room * SUMMARY_SHARE), 2 * _summary_tokens(room))
+        carried.add_pins(int(room * PIN_SHARE))
+        carried.add_needed_lines(int(room * NEEDED_SHARE))
+        carried.add_references(int(room * REFERENCE_SHARE))
+        elsewhere = "\n".join(message_text(message, context.read) for message in [*start, *recent, *end])
+        carried.add_names(int(room * NAME_SHARE), elsewhere)
+        if len(carried.parts) > 1 or epochs.history(leaving):
+            start.append(context.message("earlier", carried.parts))
+
+        messages = [*start, *epochs.fitted(context, recent, [*start, *end]), *end]
+        judge = _Judge(context, state, carried, summaries)
+        return Epoch(messages, epochs.fates(context.messages, messages, judge.fate), carried.summaries)
 
 
 def _room(context: Context) -> int:
-    """Estimated tokens left for history and state."""
-    fixed = context.overhead + total_tokens(_fixed(context.messages)) + context.tokens(rules_text(context.rules))
-    if fixed * context.gauge.scale > context.budget * MOST_FIXED:
-        raise OverBudget(
-            f"The instructions, rules, goal and tool definitions take about {int(fixed * context.gauge.scale):,} tokens"
-            f" of a budget of {context.budget:,}, which leaves too little room to work in."
-        )
-    return int((context.budget - SUMMARY_ASK_TOKENS) / context.gauge.scale) - fixed
+    # The rules stand twice: at the start, and again after the history.
+    return epochs.room(context, context.tokens(epochs.rules_text(context.task.rules())))
 
 
 def _summary_tokens(room: int) -> int:
-    return min(500, int(room * EARLIER_SHARE / 2))
+    return min(SUMMARY_TOKENS, int(room * 0.08))
 
 
-def _summary_question(first: int, last: int, tokens: int) -> str:
-    return (
-        f"[Summary request] Your replies above (steps {first} to {last}) and their results are about to leave your"
-        f" context. In at most {tokens // 2} words, note what you did and learned in them and what remains, with the"
-        " exact names, numbers and ev_ references you will need. Do not repeat earlier summaries. Call no tool."
-    )
+def _cause(context: Context) -> str | None:
+    if context.overflows(epochs.ASK_TOKENS):
+        return "budget"
+    if context.moment.forced:
+        return "operator"
+    if timing.is_cold(context) and timing.rewritable_tokens(context) > 2 * _next_rewrite(context):
+        return "cold"
+    if context.moment.phase_ended:
+        return "phase" if _nearness(context) >= DUE_AT_PHASE_END and _would_halve(context) else None
+    # The agent gets one reply after the notice, to keep what it needs.
+    position = _notice_position(context)
+    answered = position is not None and any(message.kind == "reply" for message in context.messages[position:])
+    return "cost" if answered and _dueness_by_cost(context) >= 1 else None
 
 
-def _earlier_text(
-    context: Context, summaries: Sequence[Summary], dropped: Sequence[Message], room: int
-) -> tuple[list[Part], list[Summary]]:
-    """The newest summaries that fit, then references to the results that have just left."""
-    share = int(room * EARLIER_SHARE)
-    shown: list[Summary] = []
-    parts: list[Part] = []
-    for summary in reversed(summaries):
-        span = summary.span
-        text = quote(span, context.read(span.ref) or b"", 2 * _summary_tokens(room), context.count)
-        entry = [f"\n\nSteps {summary.first_step} to {summary.last_step}, as a model summarised them:\n", *text]
-        tokens = context.tokens(entry)
-        if shown and tokens > share:
-            break
-        share -= tokens
-        shown.insert(0, summary)
-        parts[:0] = entry
-    references: list[str] = []
-    for message in reversed(dropped):
-        if message.kind == "result":
-            line = f"\n- step {message.step} {message.tool}: {message.ref}"
-            if (share := share - context.count(line)) < 0:
-                break
-            references.insert(0, line)
-    heading = '[Earlier steps] They have left your context. read_ledger("steps") lists them, and "summaries" these.'
-    return [heading, *parts, "\n\nLatest results that left:" if references else "", *references], shown
+def _nearness(context: Context) -> float:
+    """How far the prompt has come towards its next compaction, from 0 to 1."""
+    base = context.overhead + total_tokens(m for m in context.messages if m.seq <= context.moment.epoch)
+    base_tokens = base * context.gauge.ratio
+    by_size = (context.gauge.tokens - base_tokens) / max(context.budget * 0.95 - base_tokens, 1)
+    return max(by_size, _dueness_by_cost(context))
 
 
-def _fates(before: Sequence[Message], staying: Sequence[Message], summarised: bool) -> list[Fate]:
-    after = {(message.seq, message.kind): message for message in staying}
-    fates = []
-    for message in before:
-        seq, kind, tokens = message.seq, message.kind, message.tokens
-        kept = after.get((seq, kind))
-        if kept == message:
-            reason = "always kept" if kind in ("instructions", "goal") else "recent"
-            fates.append(Fate(seq, kind, "verbatim", reason, tokens, tokens))
-        elif kept is not None:
-            fates.append(Fate(seq, kind, "referenced", "too large for the budget", tokens, kept.tokens))
-        elif kind in ("earlier", "state"):
-            fates.append(Fate(seq, kind, "removed", "written anew", tokens, 0))
-        elif summarised:
-            fates.append(Fate(seq, kind, "summarised", "older", tokens, 0))
-        else:
-            fates.append(Fate(seq, kind, "referenced", "older, with no summary", tokens, 0))
-    return fates
+def _next_rewrite(context: Context) -> float:
+    """About how many tokens a new epoch would write: as many as the last did, and at least its usual sections."""
+    last = sum(message.tokens for message in context.messages if message.kind in epochs.REWRITTEN)
+    return max(last, context.budget * NAME_SHARE + SUMMARY_TOKENS) + context.budget * RECENT_SHARE
+
+
+def _would_halve(context: Context) -> bool:
+    return timing.rewritable_tokens(context) > 2 * _next_rewrite(context)
+
+
+def _dueness_by_cost(context: Context) -> float:
+    return timing.carried_over_rewrite(context, _next_rewrite(context), SUMMARY_TOKENS) if _would_halve(context) else 0
+
+
+def _notice_position(context: Context) -> int | None:
+    return next((n for n, m in enumerate(context.messages) if m.kind == "notice" and m.parts == (NOTICE,)), None)
+
+
+def _lean(context: Context, recent: Sequence[Message]) -> list[Message]:
+    """The recent steps without notices that have served, and with only the latest reply's reasoning."""
+    latest = max((message.step for message in recent if message.kind == "reply"), default=0)
+    return [
+        without_reasoning(message, context) if message.kind == "reply" and message.step < latest else message
+        for message in recent
+        if message.parts != (NOTICE,) and (message.kind != "notice" or message.step >= latest)
+    ]
+
+
+class _Judge:
+    """Names what became of each message that is no longer in the prompt as itself, and why."""
+
+    def __init__(self, context: Context, state: Standing, carried: Carried, summaries: Sequence[Summary]) -> None:
+        self._state, self._carried, self._summaries = state, carried, summaries
+        latest_asking: dict[tuple[str, str], int] = {}
+        self._superseded: set[int] = set()
+        calls: Sequence[Call] = ()
+        for message in context.messages:
+            if message.kind == "reply" and message.ref:
+                calls = read_reply(message.ref, context.read).tool_calls
+            elif message.kind == "result" and message.call is not None and message.call < len(calls):
+                asked = calls[message.call].function
+                if earlier := latest_asking.get((asked.name, asked.arguments)):
+                    self._superseded.add(earlier)
+                latest_asking[asked.name, asked.arguments] = message.seq
+
+    def fate(self, message: Message) -> tuple[Treatment, str, int]:
+        if shown := self._state.shown.get(message.ref or ""):
+            topic, tokens = shown
+            if topic in _IN_STATE:
+                return "verbatim", _IN_STATE[topic], tokens
+        if kept := self._carried.kept.get(message.ref or ""):
+            return kept
+        if message.kind == "notice":
+            return "removed", "a notice that has served", 0
+        if message.seq in self._superseded:
+            return "removed", "the same call was made again later", 0
+        if any(summary.first_step <= max(message.step, 1) <= summary.last_step for summary in self._summaries):
+            return "summarised", "older", 0
+        return "referenced", "older, with no summary", 0
+
+
+_IN_STATE = {
+    "decisions": "a person's words, now in the state",
+    "effects": "a completed effect, now in the state",
+    "failures": "an open failure, now in the state",
+}

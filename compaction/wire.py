@@ -33,6 +33,10 @@ class Reply(Struct, frozen=True, tag_field="role", tag="assistant", omit_default
     reasoning_content: str
     tool_calls: tuple[Call, ...] = ()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.content or self.reasoning_content or self.tool_calls)
+
     def encode(self) -> bytes:
         return _encode(self)
 
@@ -47,6 +51,11 @@ _decode_reply = msgspec.json.Decoder(Reply).decode
 def argument_tokens(call: Call, count: TokenCounter) -> int:
     # DeepSeek wraps each argument in markup of about this size.
     return count(call.function.arguments) + 16 * call.function.arguments.count('":')
+
+
+def overhead_tokens(tools: Sequence[object], count: TokenCounter) -> int:
+    """The size of a request with no messages. The framing is what DeepSeek's own renderer adds."""
+    return 40 + (260 + count(msgspec.json.format(_encode(tools).decode(), indent=0)) if tools else 0)
 
 
 def encodable(text: str) -> str:

@@ -2,6 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compaction.messages import Span, render
+from compaction.policy import Output
 from compaction.previews import preview
 from compaction.tokens import estimate
 
@@ -10,7 +11,7 @@ from compaction.tokens import estimate
 @given(st.text("a1 \n😀é中,", min_size=1, max_size=12), st.integers(300, 3000), st.integers(60, 600))
 def test_a_preview_fits_and_never_cuts_a_character(unit, repeats, tokens):
     content = (unit * repeats).encode()
-    parts = preview("ev_aaaaaaaaaaaa", content, tokens, estimate)
+    parts = preview(Output("ev_aaaaaaaaaaaa", content, 8000), tokens, estimate)
 
     text = render(parts, lambda ref, start, end: content[start:end])
     assert estimate(text) <= tokens

@@ -1,0 +1,272 @@
+"""A policy at work on a plain list of Chat Completions messages, in memory, with no Django and no record.
+
+conversation = Conversation("structured", budget=16_000, summarise=ask_a_model)
+conversation.extend(messages)
+prompt = conversation.prompt()
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from compaction.epochs import rules_text
+from compaction.gauge import Gauge
+from compaction.memory import READING_TOOLS, Bytes, Pager, Source, Unanswerable
+from compaction.messages import MESSAGE_TOKENS, Kind, Message, Parts, Span, joined, render, total_tokens
+from compaction.plain_task import PlainTask
+from compaction.policies import load_policy
+from compaction.policy import TOPICS, Context, Epoch, Moment, Options, Output, Plan, Policy, Summary
+from compaction.prices import Price
+from compaction.rules import RULES_TOKENS, require_room_for
+from compaction.structured import page_allowance
+from compaction.summaries import checked
+from compaction.tokens import TokenCounter, estimate
+from compaction.wire import Call, MessageEncoder, encodable, make_reply, overhead_tokens
+from compaction.wording import Wording
+
+Json = dict[str, Any]
+_LOOKUPS = {tool["name"] for tool in READING_TOOLS}
+# Gets the messages of a summary request, and returns the model's text. It may fail, or return nothing.
+Summariser = Callable[[list[Json]], str | None]
+
+
+class Conversation:
+    def __init__(
+        self,
+        policy: str | Policy = "structured",
+        budget: int = 64_000,
+        *,
+        summarise: Summariser | None = None,
+        tools: Sequence[Json] = (),
+        effects: Mapping[str, str] | None = None,
+        options: Options | None = None,
+        price: Price | None = None,
+        rules_tokens: int = RULES_TOKENS,
+        count: TokenCounter = estimate,
+    ) -> None:
+        """`tools` are the request's, for their size. `effects` gives a tool's effect by name; the default is `read`."""
+        self.policy = load_policy(policy, options) if isinstance(policy, str) else policy
+        self.budget, self.count = budget, count
+        self.messages: list[Message] = []
+        self.epochs: list[tuple[Plan, Epoch]] = []
+        self.gauge = Gauge()
+        self.task = PlainTask(Wording(self.read, count, budget), effects or {})
+        self._summarise, self._price, self._rules_tokens = summarise, price, rules_tokens
+        self._overhead = overhead_tokens(tools, count)
+        self.gauge.add(self._overhead)
+        self._evidence: dict[str, bytes] = {}
+        self._past: list[Message] = []
+        self._summaries: list[Summary] = []
+        self._calls: Sequence[Call] = ()
+        self._unanswered: list[int] = []
+        self._held: list[tuple[Kind, Parts, str]] = []
+        self._step = self._seq = self._epoch_seq = 0
+
+    def read(self, ref: str, start: int = 0, end: int | None = None) -> bytes | None:
+        return self._evidence[ref][start:end]
+
+    def extend(self, messages: Iterable[Json]) -> None:
+        for message in messages:
+            self.append(message)
+
+    def append(self, message: Json, *, failed: bool = False) -> None:
+        """The first user message is the goal. `failed` says that a tool's result is an error."""
+        role, text = message.get("role"), _text_of(message.get("content"))
+        if role == "tool":
+            self._append_result(str(message.get("tool_call_id")), text, failed)
+        elif role == "assistant":
+            self._append_reply(message, text)
+        elif role == "user":
+            self._append_user(self._store(text))
+        elif role in ("system", "developer"):
+            span = self._store(text)
+            if self.messages:
+                self._say("instructions", (span,), span.ref)
+            else:
+                self.task.set_instructions(span)
+                self._open(span.ref)
+        else:
+            raise ValueError(f"A message has the role {role!r}; it must be system, user, assistant or tool.")
+
+    def add_rule(self, text: str) -> None:
+        """Raises ValueError if the rules would outgrow their slot."""
+        require_room_for(
+            [*(render([rule], self.read) for rule in self.task.rules()), text], self._rules_tokens, self.count
+        )
+        self.task.add_rule(span := self._store(text))
+        if self.messages:
+            self._say("notice", ("[New rule] ", span), span.ref)
+
+    def replace_goal(self, text: str) -> None:
+        self.task.set_goal(span := self._store(text))
+        self._say("notice", ("[New goal] This supersedes the earlier goal, which is cancelled.\n", span), span.ref)
+
+    def pin(self, ref: str) -> None:
+        self.task.pin(Span(ref, 0, len(self._evidence[ref])))
+
+    def measured(self, input_tokens: int) -> None:
+        """Give the provider's count for the latest prompt, before appending its reply."""
+        self.gauge.measure(input_tokens)
+
+    def prompt(self, *, compact: bool = False, phase_ended: bool = False, idle_seconds: float = 0) -> list[Json]:
+        """The messages of the next request, compacted if that is due. Raises OverBudget when nothing fits."""
+        self._close_calls()
+        moment = Moment(self._epoch_seq, self._price, phase_ended, idle_seconds, compact)
+        if self._epoch_seq != self._seq or compact:
+            plan = self.policy.plan(self._context(moment))
+            if plan is None and (notice := self.policy.notice(self._context(moment))):
+                self._add("notice", (notice,), None)
+                plan = self.policy.plan(self._context(moment))
+            if plan:
+                self._compact(self._context(moment), plan)
+        return self._as_json(self.messages)
+
+    def answer(self, name: str, arguments: Json) -> str:
+        """Answers a call of one of `memory.READING_TOOLS`."""
+        pager = Pager(page_allowance(int(self.budget / self.gauge.scale), len(self._calls)), self.count)
+        skip = int(arguments.get("skip") or 0)
+        try:
+            if name == "search":
+                page = pager.search(str(arguments.get("query", "")), self._sources(), skip)
+            elif name == "read_ledger":
+                page = pager.listing(topic := str(arguments.get("topic")), self._entries(topic, skip), skip)
+            elif (ref := str(arguments.get("ref"))) in self._evidence:
+                page = pager.read_evidence(ref, Bytes(self._evidence[ref]), arguments)
+            else:
+                raise Unanswerable("There is no such reference.")
+        except Unanswerable as error:
+            return f"Error: {error}"
+        return page.decode(errors="replace")
+
+    def _store(self, content: str | bytes) -> Span:
+        content = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+        # As long as a real reference, and the same in every replay.
+        ref = "ev_" + base64.b32encode(hashlib.sha256(b"%d" % len(self._evidence)).digest())[:12].decode().lower()
+        self._evidence[ref] = content
+        return Span(ref, 0, len(content))
+
+    def _open(self, ref: str | None = None) -> None:
+        if not self.messages and (parts := joined([*self.task.instructions(), *rules_text(self.task.rules())])):
+            self._add("instructions", parts, ref)
+
+    def _append_user(self, span: Span) -> None:
+        self._open()
+        if self.task.goal():
+            self._say("user", (span,), span.ref)
+        else:
+            self.task.set_goal(span)
+            self._say("goal", (span,), span.ref)
+
+    def _say(self, kind: Kind, parts: Parts, ref: str) -> None:
+        """Nothing may come between a call and its result, so this waits for any that are open."""
+        self._held.append((kind, parts, ref))
+        if not self._unanswered:
+            self._close_calls()
+
+    def _close_calls(self) -> None:
+        while self._unanswered:
+            self._add("result", ("[No result]",), None, call=self._unanswered.pop(0))
+        while self._held:
+            kind, parts, ref = self._held.pop(0)
+            message = self._add(kind, parts, ref)
+            if kind == "user":
+                self.task.said(message, Span(ref, 0, len(self._evidence[ref])))
+
+    def _append_reply(self, message: Json, text: str) -> None:
+        self._open()
+        self._close_calls()
+        calls = [
+            (str(call.get("id") or f"call_{n}"), call["function"]["name"], _text_of(call["function"].get("arguments")))
+            for n, call in enumerate(message.get("tool_calls") or ())
+        ]
+        reply = make_reply(text, message.get("reasoning_content") or "", calls)
+        self._step += 1
+        self._calls, self._unanswered = reply.tool_calls, list(range(len(calls)))
+        self._push(Message("reply", reply.tokens(self.count), ref=self._store(reply.encode()).ref))
+
+    def _append_result(self, call_id: str, text: str, failed: bool) -> None:
+        span = self._store(text)
+        position = next((n for n in self._unanswered if self._calls[n].id == call_id), None)
+        if position is None:
+            shown = self.policy.admit(Output(span.ref, self._evidence[span.ref], self.budget), self.count) or (span,)
+            self._say("notice", ("[A result without its call]\n", *shown), span.ref)
+            return
+        self._unanswered.remove(position)
+        output = Output(span.ref, self._evidence[span.ref], int(self.budget / self.gauge.scale), len(self._calls))
+        asked = self._calls[position].function
+        # A look-up's page is already cut to size, and trimming it again would hide what was asked for.
+        shown = (None if asked.name in _LOOKUPS else self.policy.admit(output, self.count)) or (span,)
+        message = self._add("result", shown, span.ref, call=position, tool=asked.name, failed=failed)
+        self.task.called(message, asked.arguments, self._store(asked.arguments), span)
+        if not self._unanswered:
+            self._close_calls()
+
+    def _add(self, kind: Kind, parts: Parts, ref: str | None, **fields: Any) -> Message:
+        return self._push(
+            Message(kind, MESSAGE_TOKENS + self.count(render(parts, self.read)), parts, ref=ref, **fields)
+        )
+
+    def _push(self, message: Message) -> Message:
+        self._seq += 1
+        message = replace(message, seq=self._seq, step=self._step)
+        self.messages.append(message)
+        self._past.append(message)
+        self.gauge.add(message.tokens)
+        return message
+
+    def _context(self, moment: Moment) -> Context:
+        shown = self.epochs[-1][1].summaries if self.epochs else ()
+        return Context(
+            self.messages, self.gauge, self.budget, self._overhead, shown, self.task, moment, self.read, self.count
+        )
+
+    def _compact(self, context: Context, plan: Plan) -> None:
+        summaries = []
+        for request in plan.summaries if self._summarise else ():
+            assert self._summarise is not None
+            if text := encodable(self._summarise(self._as_json(request.messages(self.messages))) or "").strip():
+                summaries.append(checked(context, request, self._store(text).ref, text))
+        epoch = self.policy.rebuild(context, plan, summaries)
+        self._summaries += summaries
+        self.epochs.append((plan, epoch))
+        self.messages = list(epoch.messages)
+        self._epoch_seq = self._seq
+        self.gauge.start_epoch(self._overhead + total_tokens(self.messages))
+
+    def _as_json(self, messages: Iterable[Message]) -> list[Json]:
+        encoder = MessageEncoder(self.read)
+        return [msgspec.json.decode(encoder.encode(message)) for message in messages]
+
+    def _sources(self) -> Iterator[tuple[str, str, Source]]:
+        # Results first: a reply that holds the words may only be an earlier search for them.
+        for message in sorted(self._past, key=lambda message: (message.kind != "result", -message.seq)):
+            if (
+                message.ref
+                and message.tool not in _LOOKUPS
+                and not (message.kind == "reply" and message.step == self._step)
+            ):
+                yield (
+                    f"step {message.step} {message.tool or message.kind}",
+                    message.ref,
+                    Bytes(self._evidence[message.ref]),
+                )
+
+    def _entries(self, topic: str, skip: int) -> Iterator[str]:
+        if topic in TOPICS:
+            return (render(fact.parts, self.read) for fact in self.task.facts(topic, 100, skip).entries)
+        if topic == "summaries":
+            return (f"steps {s.first_step} to {s.last_step}: {s.span.ref}" for s in self._summaries[::-1][skip:])
+        return (f"step {m.step} {m.tool or m.kind}: {m.ref}" for m in [m for m in self._past[::-1] if m.ref][skip:])
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content):
+        if odd := next((part["type"] for part in content if part["type"] != "text"), None):
+            raise ValueError(f"A message has a part of type {odd!r}; only text can be compacted.")
+        return "".join(part["text"] for part in content)
+    return content if isinstance(content, str) else "" if content is None else json.dumps(content)
