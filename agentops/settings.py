@@ -120,6 +120,8 @@ def _database() -> dict[str, Any]:
         )
     else:
         options["pool"] = {"min_size": 1, "max_size": 16, "timeout": 30}
+        # A connection that was dropped during a long call must not cost the call's result.
+        database["CONN_HEALTH_CHECKS"] = True
     return database
 
 

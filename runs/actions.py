@@ -19,8 +19,10 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
+from runs.record.repeats import Repeats
 from runs.record.state import ACTIVE, FINAL, RESUMABLE, State
 from runs.signals import run_due
+from runs.situation import call_in_doubt
 
 MAX_GOAL_CHARACTERS = 1_000_000
 MAX_NOTE_CHARACTERS = 10_000
@@ -97,7 +99,7 @@ def resume(actor: Actor, run_id: str, new: NewLimits | None = None) -> Run:
         limits = _limits(state, new)
         changed = limits != state.limits or new.budget_tokens not in (None, state.budget)
         if state.status in RESUMABLE or (abandoned and state.status == "running") or changed:
-            _require_room(replace(state, limits=limits))
+            _require_room(replace(state, limits=limits, repeats=Repeats()))
             journal.append(e.RunResumed(actor.id, limits if limits != state.limits else None, new.budget_tokens))
             journal.set_columns(wake_ms=0)
     _wake(journal.run)
@@ -128,9 +130,11 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     journal = Journal(find_run(actor, run_id))
     evidence = journal.prepare(_checked_note(note))
     with journal.commit() as state:
-        call = next((call for call in state.calls("in_doubt") if call.started == started), None)
-        if call is None:
+        call = call_in_doubt(journal.run, state)
+        if call is None or call.started != started:
             raise Conflict("That call is not in doubt: it has been settled already, or its result has come in.")
+        if state.status == "cancelled" and verdict == "run_again":
+            raise Conflict("The run is cancelled, so nothing can run again. Say whether the call took effect.")
         journal.append(e.CallSettled(call.call, call.tool, verdict, actor.id, len(evidence.content)), evidence)
         journal.set_columns(wake_ms=0)
     _wake(journal.run)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from runs.record import events as e
-from runs.record.facts import VERDICTS
+from runs.record.task import VERDICTS
 from runs.situation import describe_cause
 
 
@@ -29,6 +29,8 @@ def describe(event: e.Event) -> str:
             return f"First prompt, about {epoch.tokens:,} tokens"
         case e.EpochStarted() as epoch:
             return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens_after:,} tokens"
+        case e.MessageAdded(delivered=True):
+            return "Told the agent"
         case e.MessageAdded(kind=kind):
             return {"instructions": "Instructions", "user": "User message", "notice": "Notice to the agent"}[kind]
         case e.ModelReplied() as reply:
@@ -54,6 +56,18 @@ def describe(event: e.Event) -> str:
             return _result(result)
         case e.RunStopped() as stop:
             return stop.status.capitalize() + (f": {describe_cause(stop.cause)}" if stop.cause and not stop.by else "")
+        case e.NoteMade(kind=kind):
+            return f"Noted a {kind.replace('_', '-')}"
+        case e.MilestoneReached(phase=phase):
+            return f"Milestone, in phase {phase}" if phase else "Milestone"
+        case e.Drifted(tool=tool):
+            return f"Drift: {tool} redid finished work"
+        case e.Pinned() as pinned:
+            return f"{'Restored' if pinned.restored_from else 'Pinned'} {pinned.span.ref}"
+        case e.Unpinned(ref=ref):
+            return f"Unpinned {ref}"
+        case e.SummaryCorrected() as fix:
+            return f"Corrected the summary of steps {fix.first_step} to {fix.last_step}"
         case e.SourceFile(format=format_name):
             return f"Source file ({format_name})"
     return _PLAIN.get(type(event.payload), event.kind)
@@ -64,6 +78,10 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.InstructionsGiven: "Instructions",
     e.RuleAdded: "Rule",
     e.RequestSettings: "Model settings and tools",
+    e.UserSaid: "Message from a person",
+    e.GoalReplaced: "New goal",
+    e.CompactionRequested: "Compaction requested",
+    e.PreviewMade: "Preview written",
     e.RunResumed: "Resumed",
     e.SourceNamed: "File name",
     e.ImportFinished: "Import finished",

@@ -127,14 +127,14 @@ class Attempt(models.Model):
     """The ledger: each call with an effect, and each failed read. A projection of the events."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
-    # The id of the run whose ledger this is.
+    # The run's id, or its agent's for a key that is unique across runs.
     ledger = models.CharField(max_length=16)
     key = models.CharField(max_length=32)
     step = models.IntegerField()
     call = models.IntegerField()
     tool = models.CharField(max_length=64)
     effect = models.CharField(max_length=16)
-    # started, ok, failed, or passing for a failure that may be tried again.
+    # started, ok, failed, passing for a failure that may be tried again, or vetoed by a person.
     outcome = models.CharField(max_length=16)
     # A failure stops being open when the same call is made again and ends.
     superseded = models.BooleanField(default=False)
@@ -150,3 +150,12 @@ class Attempt(models.Model):
             models.Index(fields=["ledger", "key"], name="attempts_by_key"),
             models.Index(fields=["run", "outcome", "superseded", "-seq"], name="attempts_by_outcome"),
         ]
+
+
+class Sighting(models.Model):
+    """The first event at which a run saw each fingerprint of a call. A projection of the events."""
+
+    pk = models.CompositePrimaryKey("run_id", "fingerprint")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    fingerprint = models.BigIntegerField()
+    seq = models.IntegerField()

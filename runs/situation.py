@@ -17,11 +17,14 @@ CAUSES = {
     "step_limit": "Step limit reached",
     "tool_call_limit": "Tool call limit reached",
     "cost_limit": "Cost limit reached",
+    "loop": "Going round in circles",
+    "same_error": "The same error, again and again",
     "context_budget": "Over the context budget",
     "context_overflow": "Too long for the model",
     "bad_key": "The API key was refused",
     "no_balance": "The balance is empty",
     "no_endpoint": "No endpoint is set",
+    "missing_env": "A variable is not set",
     "unreachable": "The endpoint cannot be reached",
     "rate_limited": "Rate limited",
     "provider_error": "The provider is failing",
@@ -66,6 +69,7 @@ def describe_cause(cause: str) -> str:
 def situation(actor: Actor, run: Run, state: State) -> Situation:
     holder = leases.holder(run)
     abandoned = state.status in ACTIVE and holder in ("dead", "lapsed")
+    doubt = call_in_doubt(run, state)
     headline = describe_cause(state.cause)
     why = as_text(heads(actor, [state.stop_ref], _WHY_BYTES).get(state.stop_ref or "", b""))
     if state.stopped_by:
@@ -73,8 +77,8 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
         headline = f"{state.status.capitalize()} by {name}"
         if holder == "alive":
             why = f"{why} The call in flight will end and be recorded.".strip()
-        elif state.status == "cancelled" and (unknown := [c for c in state.open_calls if _may_have_acted(c)]):
-            why = f"{why} Whether {unknown[0].tool} took effect is not known.".strip()
+        elif state.status == "cancelled" and doubt:
+            why = f"{why} Whether {doubt.tool} took effect is not known.".strip()
     elif abandoned:
         headline = "Its worker is gone"
         why = "Nothing recorded is lost. Resume it now, or a running server will once the lease has lapsed."
@@ -88,9 +92,12 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
         can_resume=state.status in RESUMABLE or abandoned,
         can_cancel=state.status not in FINAL,
         limit_to_raise=LIMIT_TO_RAISE.get(state.cause),
-        in_doubt=next(iter(state.calls("in_doubt")), None),
+        in_doubt=doubt,
     )
 
 
-def _may_have_acted(call: OpenCall) -> bool:
-    return call.status in ("started", "in_doubt") and call.effect != "read"
+def call_in_doubt(run: Run, state: State) -> OpenCall | None:
+    """No driver will ever look at a cancelled run again, so a call that its dead driver left is in doubt as it is."""
+    orphaned = state.status == "cancelled" and leases.holder(run) != "alive"
+    unknown = ("started", "in_doubt") if orphaned else ("in_doubt",)
+    return next((call for call in state.open_calls if call.status in unknown and call.effect != "read"), None)

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from access.actors import command_line_actor
 from access.errors import BadInput
 from access.ids import new_id
-from agentops.cli.driving import input_option, named_values
+from agentops.cli.driving import deploy_with_cautions, input_option, named_values
 from agentops.cli.output import json_option, note, print_bytes, print_json, report, wants_json
 from agentops.demo.seed import EXAMPLES
 from compaction.messages import as_text
-from runs.agents import versions
 from runs.agents.definition import RETRY_REASON
+from runs.agents.files import write_files
 from runs.agents.folder import read_folder
 from runs.agents.inputs import check_inputs
 from runs.tools.arguments import parse_arguments
@@ -58,7 +58,7 @@ def init(folder: Path) -> None:
 @json_option
 def deploy(folder: Path) -> None:
     agent = read_folder(folder)
-    version, created = versions.deploy(command_line_actor(), agent)
+    version, created = deploy_with_cautions(command_line_actor(), agent)
     name = agent.definition.name
     text = (
         f"Deployed {name} v{version.number}." if created else f"{name} v{version.number} is the same, and is current."
@@ -85,7 +85,7 @@ def tool(folder: Path, name: str, arguments: str, inputs: tuple[str, ...]) -> No
     values = check_inputs(replace(definition, inputs=optional), named_values(inputs))
     context = CallContext(new_id("try"), values, new_id("key"))
     with tempfile.TemporaryDirectory() as copy:
-        versions.write_files(Path(copy), agent.files.items())
+        write_files(agent.files, Path(copy))
         with closing(ToolPool(Path(copy), definition)) as pool:
             outcome = pool.call(definition.tools[name], parsed, context)
     if wants_json():

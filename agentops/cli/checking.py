@@ -15,13 +15,16 @@ from runs.engine.counting import vocabulary_file
 from runs.engine.endpoints import DEFAULT, STAND_IN
 from runs.finding import find_run, list_runs
 from runs.models import AgentVersion
+from runs.record import projections
+from runs.record.journal import Journal
 from runs.record.verify import verify_run, verify_version
 
 
 @click.command()
 @click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("--rebuild-ledger", is_flag=True, help="First rebuild the ledger of effects from the events.")
 @json_option
-def verify(run_id: str | None) -> None:
+def verify(run_id: str | None, rebuild_ledger: bool) -> None:
     """Check hash chains, evidence and checkpoints, of one run or all. Exit code 1 names the first bad event."""
     actor = command_line_actor()
     runs = [find_run(actor, run_id)] if run_id else list(list_runs(actor).reverse())
@@ -37,6 +40,9 @@ def verify(run_id: str | None) -> None:
         update(checked + seq, events)
 
     for run in runs:
+        if rebuild_ledger:
+            with Journal(run).commit():
+                projections.rebuild(run)
         if flaw := verify_run(run, on_progress):
             problems.append({"run": run.uid, "seq": flaw.seq, "problem": flaw.problem})
             lines.append(f"{run.uid}, event {flaw.seq}: {flaw.problem}.")

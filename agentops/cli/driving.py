@@ -15,18 +15,21 @@ from access.errors import BadInput, Conflict
 from agentops.cli.output import json_option, note
 from agentops.cli.reading import STAND_IN_LABEL, print_run
 from runs import actions
-from runs.agents.folder import read_folder
+from runs.agents.cautions import cautions
+from runs.agents.folder import Folder, read_folder
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import deploy
 from runs.describing import describe
 from runs.engine import leases
 from runs.engine.endpoints import DEFAULT, STAND_IN
 from runs.engine.foreground import drive_until_stopped
+from runs.engine.readiness import lacking
 from runs.finding import find_run
-from runs.models import Run
+from runs.models import AgentVersion, Run
 from runs.record import events as e
 from runs.record.reading import load_state
 from runs.record.state import ACTIVE, FINAL
+from runs.situation import call_in_doubt
 
 _INTERRUPTED = 130
 _WORTH_TELLING = (e.ToolResult, e.ModelFaulted, e.CallInterrupted, e.CallSettled, e.EpochStarted)
@@ -50,14 +53,23 @@ def run(folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, detach
     actor = command_line_actor()
     agent = read_folder(folder)
     values = check_inputs(agent.definition, named_values(inputs))
-    version, _ = deploy(actor, agent)
     endpoint = STAND_IN if stand_in else DEFAULT
+    if not detach and (lack := lacking(agent.definition, endpoint)):
+        raise BadInput(lack.why + " --stand-in tries the agent on a scripted model." * (lack.cause == "no_endpoint"))
+    version, _ = deploy_with_cautions(actor, agent)
     name = agent.definition.name
     started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach)
     if detach:
         print_run(actor, started)
     else:
         _drive(actor, started, quiet, leased=True)
+
+
+def deploy_with_cautions(actor: Actor, agent: Folder) -> tuple[AgentVersion, bool]:
+    version, created = deploy(actor, agent)
+    for caution in cautions(agent) if created else ():
+        note(f"Warning: {caution}")
+    return version, created
 
 
 def named_values(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -164,11 +176,13 @@ def settle(run_id: str, verdict: str, text: str) -> None:
     failed     it did not take effect; tell the agent that it failed
     """
     actor = command_line_actor()
-    doubts = load_state(find_run(actor, run_id)).calls("in_doubt")
-    if not doubts:
+    found = find_run(actor, run_id)
+    if (doubt := call_in_doubt(found, load_state(found))) is None:
         raise Conflict(f"Run {run_id} has no call in doubt.")
-    print_run(actor, actions.settle(actor, run_id, doubts[0].started, _VERDICTS[verdict], text))
-    note(f"A running server goes on with it; without one, use `agentops resume {run_id}`.")
+    settled = actions.settle(actor, run_id, doubt.started, _VERDICTS[verdict], text)
+    print_run(actor, settled)
+    if settled.status in ACTIVE:
+        note(f"A running server goes on with it; without one, use `agentops resume {run_id}`.")
 
 
 @click.command()

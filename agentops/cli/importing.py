@@ -36,6 +36,8 @@ def import_(files: tuple[Path, ...]) -> None:
 
 
 def _read(path: Path) -> bytes:
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Name the files in it, as in {path / '*.json'}.")
     try:
         with path.open("rb") as file:
             # One byte too many is enough for the reader to refuse it.

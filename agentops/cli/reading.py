@@ -16,6 +16,7 @@ from runs.describing import counted, describe, dollars
 from runs.finding import RunFilter, find_run, list_runs
 from runs.models import Run
 from runs.record.events import Event, Status
+from runs.record.ledger import idempotency_key
 from runs.record.prompts import request_at_step
 from runs.record.reading import MAX_SEQ, events_between, load_state
 from runs.situation import Situation, situation
@@ -92,9 +93,10 @@ def print_run(actor: Actor, run: Run) -> None:
 
 
 def _next_command(run: Run, standing: Situation) -> str:
-    if (call := standing.in_doubt) and call.arguments and standing.can_cancel:
+    if (call := standing.in_doubt) and call.arguments:
         return (
-            f"read its arguments with `agentops evidence {call.arguments.ref}`, find out what happened, then"
+            f"read its arguments with `agentops evidence {call.arguments.ref}`, find out what happened (its"
+            f" idempotency key is {idempotency_key(run, call.shared, call.key)}), then"
             f" `agentops settle {run.uid} happened|run-again|failed`"
         )
     if standing.can_resume:

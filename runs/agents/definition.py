@@ -8,12 +8,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from compaction.policy import Options
+from compaction.rules import RULES_TOKENS
+
 Effect = Literal["read", "idempotent", "repeatable", "once"]
 Thinking = Literal["off", "low", "high", "max"]
 InputType = Literal["string", "integer", "number", "boolean", "date"]
 InputValue = str | int | float | bool
 
-BUILTIN_TOOL_NAMES = ("read_evidence", "read_ledger")
+BUILTIN_TOOL_NAMES = ("read_evidence", "search", "read_ledger", "note", "milestone", "load_guide")
 # The engine adds this argument to every tool that has an effect.
 RETRY_REASON = "retry_reason"
 
@@ -24,10 +27,18 @@ class Limits(Struct, frozen=True):
     cost_usd: Decimal = Decimal("5.00")
 
 
-class ContextSettings(Struct, frozen=True):
+class ContextSettings(Options, frozen=True, kw_only=True):
     policy: str = "structured"
     budget_tokens: int = 64_000
     summary_model: str | None = None
+    rules_tokens: int = RULES_TOKENS
+    # An embedding model, for recalling notes by meaning as well as by their words.
+    recall_model: str | None = None
+
+
+class Guide(Struct, frozen=True):
+    description: str
+    text: str
 
 
 class Input(Struct, frozen=True):
@@ -46,6 +57,14 @@ class Tool(Struct, frozen=True):
     parameters: dict[str, Any]
     timeout_seconds: float = 60
     check: str | None = None
+    # The arguments that make two calls the same to the ledger; all of them if empty.
+    key: tuple[str, ...] = ()
+    unique: Literal["run", "agent"] = "run"
+    grounded: tuple[str, ...] = ()
+    polls: bool = False
+    takes_key: bool = False
+    # JSON paths that a preview of its result always shows.
+    show: tuple[str, ...] = ()
 
 
 class Definition(Struct, frozen=True):
@@ -63,3 +82,6 @@ class Definition(Struct, frozen=True):
     limits: Limits = Limits()
     context: ContextSettings = ContextSettings()
     tools: dict[str, Tool] = {}
+    guides: dict[str, Guide] = {}
+    # In order, each with the tools that it allows.
+    phases: dict[str, tuple[str, ...]] = {}

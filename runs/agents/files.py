@@ -1,6 +1,7 @@
 """Which of a folder's files belong to the agent."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -77,6 +78,8 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-        if content.startswith(b"#!"):
-            path.chmod(0o755)
+        # Whole or not at all, as another worker may be reading it; read-only, as runs share it.
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
+            file.write(content)
+        Path(file.name).chmod(0o555 if content.startswith(b"#!") else 0o444)
+        Path(file.name).replace(path)

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from access.errors import BadInput
-from runs.agents.definition import Definition
+from compaction.tokens import estimate
+from runs.agents.definition import Definition, Guide, Tool
 from runs.agents.document import Document, KeyPath
 from runs.agents.files import collect_files
 from runs.agents.manifest import read_manifest
@@ -42,9 +43,38 @@ def read_folder(path: Path) -> Folder:
     definition = msgspec.structs.replace(
         written,
         instructions=instructions,
+        guides={name: load_guide(document, name, written, files) for name in written.guides},
         interpreter=written.interpreter and find_interpreter(document, written.interpreter),
     )
-    return Folder(msgspec.structs.replace(definition, tools=describe_tools(document, definition, files)), files)
+    tools = describe_tools(document, definition, files)
+    for tool in tools.values():
+        require_arguments(document, tool)
+    return Folder(msgspec.structs.replace(definition, tools=tools), files)
+
+
+def load_guide(document: Document, name: str, written: Definition, files: dict[str, bytes]) -> Guide:
+    guide, key = written.guides[name], ("guides", name, "file")
+    require_file(document, key, guide.text, files)
+    text = decode_text(document.file.parent / guide.text, files[guide.text])
+    if (tokens := estimate(text)) > (most := written.context.budget_tokens // 4):
+        raise document.fault(
+            key,
+            f"{guide.text} has about {tokens:,} tokens; a guide may take {most:,}, a quarter of the budget.",
+        )
+    return Guide(guide.description, text)
+
+
+def require_arguments(document: Document, tool: Tool) -> None:
+    arguments = tool.parameters.get("properties", {})
+    for key, names in (("key", tool.key), ("grounded", tool.grounded)):
+        for name in names:
+            if name not in arguments:
+                cause = f"'{key}' names {shown(name)}, which is not an argument of {tool.name}."
+                raise document.fault(("tools", tool.name, key), cause + did_you_mean(name, arguments))
+    if optional := [name for name in tool.key if name not in tool.parameters.get("required", ())]:
+        raise document.fault(
+            ("tools", tool.name, "key"), f"'key' names {shown(optional[0])}, which a call may leave out."
+        )
 
 
 def find_folder(path: Path) -> Path:

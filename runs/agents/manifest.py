@@ -5,13 +5,17 @@ from typing import Any, get_args
 
 import msgspec
 
+from compaction.jsonpaths import parse_path
 from compaction.policies import load_policy
+from compaction.rules import require_room_for
+from compaction.tokens import estimate
 from runs.agents import values
 from runs.agents.definition import (
     BUILTIN_TOOL_NAMES,
     ContextSettings,
     Definition,
     Effect,
+    Guide,
     Input,
     InputType,
     Limits,
@@ -47,6 +51,15 @@ def policy(value: Any) -> str:
     return name
 
 
+def json_path(value: Any) -> str:
+    path = values.filled_text(value)
+    try:
+        parse_path(path)
+    except ValueError as error:
+        raise ValueError(f"must be a JSON path: {error}.") from None
+    return path
+
+
 def no_approval(value: Any) -> None:
     if values.flag(value):
         raise ValueError("cannot be true: approvals are not supported yet, so this tool would run without one.")
@@ -67,6 +80,8 @@ AGENT_KEYS: dict[str, values.Reader] = {
     "limits": values.table,
     "context": values.table,
     "tools": values.table,
+    "guides": values.table,
+    "phases": values.table,
 }
 INPUT_KEYS: dict[str, values.Reader] = {
     "type": values.one_of(get_args(InputType)),
@@ -84,7 +99,16 @@ CONTEXT_KEYS: dict[str, values.Reader] = {
     "policy": policy,
     "budget_tokens": values.whole_number(500, 1_048_576),
     "summary_model": values.name,
+    "summary_window_tokens": values.whole_number(500, 1_048_576),
+    "rules_tokens": values.whole_number(1, 100_000),
+    "whole_result_tokens": values.whole_number(60, 1_048_576),
+    "keep_results": values.whole_number(1, 10_000),
+    "summarize_at_tokens": values.whole_number(500, 1_048_576),
+    "summarize_at_characters": values.whole_number(2000, 10**7),
+    "recall_model": values.filled_text,
 }
+GUIDE_KEYS: dict[str, values.Reader] = {"file": values.file_name, "description": values.filled_text}
+PHASE_KEYS: dict[str, values.Reader] = {"tools": values.list_of(values.filled_text)}
 TOOL_KEYS: dict[str, values.Reader] = {
     "python": values.function_source,
     "effect": values.one_of(get_args(Effect)),
@@ -92,11 +116,26 @@ TOOL_KEYS: dict[str, values.Reader] = {
     "check": values.function_source,
     "description": values.text,
     "approval": no_approval,
+    "key": values.list_of(values.filled_text),
+    "unique": values.one_of(("run", "agent")),
+    "grounded": values.list_of(values.filled_text),
+    "polls": values.flag,
+    "show": values.list_of(json_path),
 }
-TABLES = {"[limits]": LIMIT_KEYS, "[context]": CONTEXT_KEYS, "[tools.NAME]": TOOL_KEYS, "[inputs.NAME]": INPUT_KEYS}
+TABLES = {
+    "[limits]": LIMIT_KEYS,
+    "[context]": CONTEXT_KEYS,
+    "[tools.NAME]": TOOL_KEYS,
+    "[inputs.NAME]": INPUT_KEYS,
+    "[guides.NAME]": GUIDE_KEYS,
+    "[phases.NAME]": PHASE_KEYS,
+}
 EXAMPLES = {
     "model": '"deepseek-flash"',
     "instructions": '"instructions.md"',
+    "file": '"refunds.md"',
+    "description": '"When and how to refund"',
+    "tools": '["read_ticket"]',
     "python": '"tools.py:function"',
     "effect": '"read" (or "idempotent", "repeatable", "once")',
 }
@@ -116,6 +155,12 @@ def read_manifest(document: Document, folder_name: str) -> Definition:
         raise document.fault(
             ("tools", surplus), f"an agent can have {MAX_TOOLS} tools; this has {len(agent['tools'])}."
         )
+    agent["guides"] = {name: read_guide(document, name) for name in agent.get("guides", ())}
+    agent["phases"] = {name: read_phase(document, name, agent["tools"]) for name in agent.get("phases", ())}
+    try:
+        require_room_for(agent.get("rules", ()), agent["context"].rules_tokens, estimate)
+    except ValueError as error:
+        raise document.fault(("rules",), f"{error}. Shorten them, or raise that under [context].") from None
     # Last, so that a key typed under the wrong heading is reported there and not as missing.
     require(document, (), agent, "model", "instructions")
     if "name" not in agent:
@@ -154,7 +199,33 @@ def read_tool(document: Document, name: str) -> Tool:
         raise document.fault(path, f"'{name}' is the name of a built-in tool. Choose another.")
     require(document, path, keys, "python", "effect")
     keys.pop("approval", None)
+    if keys.get("unique") == "agent" and keys["effect"] not in ("once", "idempotent"):
+        raise document.fault((*path, "unique"), '\'unique\' is for tools whose effect is "once" or "idempotent".')
     return Tool(**{"name": name, "description": "", "parameters": {}, **keys})
+
+
+def read_guide(document: Document, name: str) -> Guide:
+    """Its `text` is still a file's name."""
+    keys = read_named(document, ("guides", name), GUIDE_KEYS)
+    return Guide(" ".join(keys["description"].split()), keys["file"])
+
+
+def read_phase(document: Document, name: str, tools: dict[str, Tool]) -> tuple[str, ...]:
+    allowed: tuple[str, ...] = read_named(document, ("phases", name), PHASE_KEYS)["tools"]
+    for tool in allowed:
+        if tool not in tools and tool not in BUILTIN_TOOL_NAMES:
+            cause = f"the phase {name} names {shown(tool)}, which is not one of the agent's tools."
+            raise document.fault(("phases", name, "tools"), cause + did_you_mean(tool, tools))
+    return allowed
+
+
+def read_named(document: Document, path: KeyPath, readers: dict[str, values.Reader]) -> dict[str, Any]:
+    """A table whose name the model will use, and whose keys are all required."""
+    keys = read_table(document, path, readers)
+    if not TOOL_NAME.fullmatch(path[-1]):
+        raise document.fault(path, f"the name {shown(path[-1])} must be 1 to 64 ASCII letters, digits, _ or -.")
+    require(document, path, keys, *readers)
+    return keys
 
 
 def read_table(document: Document, path: KeyPath, readers: dict[str, values.Reader]) -> dict[str, Any]:

@@ -51,8 +51,8 @@ def describe(document: Document, process: ToolProcess, tool: Tool) -> Tool:
     else:
         if frame.header["kind"] == "ok":
             found = json.loads(frame.body)
-            description = tool.description or found["description"]
-            return msgspec.structs.replace(tool, description=description, parameters=found["parameters"])
+            found["description"] = tool.description or found["description"]
+            return msgspec.structs.replace(tool, **found)
         key, cause = frame.header["key"], frame.body.decode(errors="replace")
     raise document.fault(("tools", tool.name, key), f"cannot load {getattr(tool, key)}: {cause}")
 

@@ -1,9 +1,7 @@
 """Deployed agents: immutable versions, code included, that any worker can unpack."""
 
 import difflib
-import shutil
-import tempfile
-from collections.abc import Iterable
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from access.transactions import write_transaction
 from evidence import writing
 from evidence.reading import Texts, originals
 from runs.agents.definition import Definition
+from runs.agents.files import write_files
 from runs.agents.folder import Folder
 from runs.models import Agent, AgentVersion
 
@@ -73,29 +72,19 @@ def definition_of(workspace: Workspace, version: AgentVersion) -> Definition:
 
 
 def unpack(workspace: Workspace, version: AgentVersion) -> Path:
-    """The version's files in a folder of this machine, written once."""
+    """The version's files in a folder of this machine. Any that is missing or has been changed is written again."""
     folder: Path = settings.AGENTOPS_HOME / "versions" / version.digest
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=folder.parent, suffix=".part"))
-        stored = originals(workspace, [ref for ref, _ in version.files.values()])
-        write_files(draft, ((path, stored[ref].read()) for path, (ref, _) in version.files.items()))
-        try:
-            draft.rename(folder)
-        except OSError:
-            # Another worker was quicker.
-            shutil.rmtree(draft)
-            if not folder.exists():
-                raise
+    folder.mkdir(parents=True, exist_ok=True)
+    wrong = {
+        path: ref for path, (ref, digest) in version.files.items() if _digest_of(workspace, folder / path) != digest
+    }
+    stored = originals(workspace, wrong.values())
+    write_files({path: stored[ref].read() for path, ref in wrong.items()}, folder)
     return folder
 
 
-def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    for path, content in files:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
-        if content.startswith(b"#!"):
-            (folder / path).chmod(0o755)
+def _digest_of(workspace: Workspace, path: Path) -> str | None:
+    return workspace.digest(hashlib.sha256(path.read_bytes()).digest()).hex() if path.is_file() else None
 
 
 @dataclass(frozen=True)

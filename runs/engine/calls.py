@@ -3,25 +3,24 @@
 Neighbouring reads run side by side. A call with an effect runs alone, so a crash leaves at most one in doubt.
 """
 
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from access.errors import BadInput
-from access.transactions import give_back_connection
 from compaction.messages import Span
-from compaction.wire import read_reply
-from evidence.writing import JSON, TEXT, Draft
+from compaction.wire import Call
+from evidence.writing import JSON
 from runs.engine import crashpoints, guards
-from runs.engine.results import Result, allowance, from_evidence, make_result
+from runs.engine.executing import Interrupted, Started, execute
+from runs.engine.results import Result, append_result, from_evidence, make_result
 from runs.engine.session import Session, stop
 from runs.models import Attempt
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
+from runs.record.ledger import VETOED
+from runs.record.reading import MAX_SEQ
 from runs.record.state import OpenCall
-from runs.tools import gate
-from runs.tools.builtins import BUILTINS, Memory
-from runs.tools.processes import CallContext, Outcome
+from runs.tools.gate import Allowed, AlreadyDone, Refused
+from runs.tools.grounding import ungrounded
 
 MAX_PARALLEL_READS = 8
 # A call that times out or crashes this often fails, however safe it is to repeat.
@@ -29,59 +28,69 @@ MAX_BREAKDOWNS = 2
 
 
 @dataclass(frozen=True)
-class Started:
-    call: int
-    seq: int
-    allowed: gate.Allowed
+class Asked:
+    call: Call
+    reading: Allowed | Refused
+    ungrounded: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Interrupted:
-    payload: e.CallInterrupted
-    evidence: Draft
+def read_calls(session: Session, calls: Sequence[Call], reply_seq: int = MAX_SEQ) -> list[Asked]:
+    """The slow part of the gate's work, which must not hold the write lock."""
+    asked = []
+    for call in calls:
+        reading = session.gate.read(call)
+        missing = (
+            ungrounded(session.run, reading.tool, reading.arguments, reply_seq) if isinstance(reading, Allowed) else ()
+        )
+        asked.append(Asked(call, reading, missing))
+    return asked
 
 
-def call_context(session: Session, key: str) -> CallContext:
-    idempotency_key = session.run.workspace.digest(f"{session.run.uid} {key}".encode()).hex()
-    return CallContext(session.run.uid, session.inputs, idempotency_key)
-
-
-def start_calls(session: Session) -> list[Started]:
+def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
     """Call inside a commit. Answers the calls that need no tool, and starts the next that do."""
     journal, state = session.journal, session.state
-    if not state.open_calls or state.status != "running" or session.conduct.stopping():
+    if state.status != "running" or session.conduct.stopping():
         return []
-    assert state.reply is not None
-    asked = read_reply(state.reply, session.texts).tool_calls
     started: list[Started] = []
     for call in list(state.open_calls):
-        if call.status == "in_doubt" or len(started) == MAX_PARALLEL_READS:
+        one = asked[call.call]
+        decision: Allowed | Refused | AlreadyDone = one.reading
+        alone = isinstance(decision, Allowed) and (decision.tool.effect != "read" or decision.tool.name == "milestone")
+        if call.status == "in_doubt" or len(started) == MAX_PARALLEL_READS or (started and alone):
             break
         if result := _known_result(session, call):
-            journal.append(result.payload, result.evidence)
+            append_result(session, result, one.call, call.key)
             continue
         if halt := guards.before_call(state, call.call):
             if not started:
                 stop(journal, "halted", halt.cause, halt.why)
             break
-        decision = gate.decide(session.run, session.tools, asked[call.call], ran_before=bool(call.started))
-        if not isinstance(decision, gate.Allowed):
-            result = _gate_result(session, call, decision)
-            journal.append(result.payload, result.evidence)
-            continue
-        tool = decision.tool
-        if tool.effect != "read":
-            if started:
+        # A call that is starting again has passed the gate, and the ledger's entry is its own.
+        if isinstance(decision, Allowed) and not call.started:
+            decision = session.gate.decide(decision, one.ungrounded)
+        if isinstance(decision, Refused):
+            refusal = make_result(
+                session, call.call, decision.tool, "refused", decision.reason.encode(errors="replace")
+            )
+            append_result(session, refusal, one.call)
+        elif isinstance(decision, AlreadyDone):
+            append_result(session, _earlier_result(session, call, decision.attempt), one.call, decision.attempt.key)
+        else:
+            started.append(_start(session, call, one.call, decision))
+            if alone:
                 break
-            journal.checkpoint("effect")
-        arguments = journal.prepare(asked[call.call].function.arguments, JSON)
-        event = journal.append(
-            e.CallStarted(call.call, tool.name, len(arguments.content), tool.effect, decision.key), arguments
-        )
-        started.append(Started(call.call, event.seq, decision))
-        if tool.effect != "read":
-            break
     return started
+
+
+def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> Started:
+    journal, tool = session.journal, allowed.tool
+    if tool.effect != "read":
+        journal.checkpoint("effect")
+    arguments = journal.prepare(asked.function.arguments, JSON)
+    start = e.CallStarted(
+        call.call, tool.name, len(arguments.content), tool.effect, allowed.key, tool.unique == "agent"
+    )
+    return Started(call.call, journal.append(start, arguments).seq, asked, allowed)
 
 
 def _known_result(session: Session, call: OpenCall) -> Result | None:
@@ -97,103 +106,50 @@ def _known_result(session: Session, call: OpenCall) -> Result | None:
     return None
 
 
-def _gate_result(session: Session, call: OpenCall, decision: gate.Refused | gate.AlreadyDone) -> Result:
-    if isinstance(decision, gate.Refused):
-        return make_result(session, call.call, decision.tool, "refused", decision.reason.encode(errors="replace"))
-    earlier: Attempt = decision.attempt
+def _earlier_result(session: Session, call: OpenCall, earlier: Attempt) -> Result:
     text = Span(earlier.result_ref, 0, earlier.result_size)
-    if earlier.outcome == "ok":
-        preface = f"[Not run again: step {earlier.step} made this same call. Its result follows.]\n"
-        return from_evidence(session, call.call, earlier.tool, "ok", text, preface, earlier=earlier.seq)
-    preface = f"[Not run again: this same call failed at step {earlier.step}. To try again, give retry_reason.]\n"
-    return from_evidence(session, call.call, earlier.tool, "failed", text, preface, earlier=earlier.seq)
+    other_run = None if earlier.run_id == session.run.pk else earlier.run.uid
+    where = f"step {earlier.step}" + (f" of {other_run}" if other_run else "")
+    key = session.tools[earlier.tool].key
+    same = f"a call with this same {' and '.join(key)}" if key else "this same call"
+    outcome: e.Outcome = "ok" if earlier.outcome == "ok" else "failed"
+    preface = f"[Not run again: {where} made {same}. Its result follows.]\n"
+    if earlier.outcome == VETOED:
+        preface = f"[Not run: after {where}, an operator decided that it must not run. No reason changes that.]\n"
+    elif outcome != "ok":
+        preface = f"[Not run again: {same} failed at {where}. To try again, give retry_reason.]\n"
+    return from_evidence(
+        session, call.call, earlier.tool, outcome, text, preface, earlier=earlier.seq, earlier_run=other_run
+    )
 
 
-def run_calls(session: Session, started: list[Started]) -> None:
+def run_calls(session: Session, asked: Sequence[Asked], started: list[Started]) -> None:
     """Runs what has been started, and goes on until no call can start."""
-    journal = session.journal
     while started:
-        endings = _execute(session, started)
+        endings = execute(session, started)
         crashpoints.reach("tools_returned")
         try:
-            with journal.commit():
-                for ending in endings:
-                    journal.append(ending.payload, ending.evidence)
-                    if isinstance(ending, Interrupted) and ending.payload.cause == "not_started":
-                        why = ending.evidence.content.decode(errors="replace")
-                        stop(journal, "failed", "tool_unavailable", f"{ending.payload.tool} could not start: {why}")
-                started = start_calls(session)
+            with session.journal.commit():
+                for start, ending in zip(started, endings, strict=True):
+                    _append_ending(session, start, ending)
+                started = start_calls(session, asked)
         except LeaseLost:
             _keep_late_results(session, started, endings)
             raise
         crashpoints.reach("results_committed")
 
 
-def _execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:
-    own = [start for start in started if start.allowed.tool.name not in BUILTINS]
-    outcomes: dict[int, tuple[Outcome, int]] = {}
-    crashpoints.reach("before_tools")
-    if own:
-        runner = session.runner
-        contexts = {start.call: call_context(session, start.allowed.key) for start in own}
-        give_back_connection()
-
-        def run(start: Started) -> None:
-            began = time.monotonic()
-            outcome = runner.call(start.allowed.tool, start.allowed.arguments, contexts[start.call])
-            outcomes[start.call] = outcome, round((time.monotonic() - began) * 1000)
-
-        if len(own) == 1:
-            run(own[0])
-        else:
-            threads = ThreadPoolExecutor(len(own))
-            try:
-                list(threads.map(run, own))
-            finally:
-                # Ctrl-C must not wait for the slowest tool.
-                threads.shutdown(wait=False)
-    return [
-        _ending(session, start, *outcomes[start.call]) if start.call in outcomes else _built_in(session, start)
-        for start in started
-    ]
-
-
-def _built_in(session: Session, start: Started) -> Result:
-    name = start.allowed.tool.name
-    try:
-        page = Memory(session.run, session.texts, session.count, allowance(session)).answer(
-            name, start.allowed.arguments
-        )
-    except BadInput as error:
-        return make_result(session, start.call, name, "refused", str(error).encode())
-    return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
-
-
-def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
-    name = start.allowed.tool.name
-    match outcome.kind:
-        case "timeout" | "crashed" | "not_started":
-            interrupted = e.CallInterrupted(start.call, name, outcome.kind)
-            return Interrupted(interrupted, session.journal.prepare(outcome.content))
-        case "raised":
-            failure: e.Outcome = "passing" if outcome.passing else "failed"
-            return make_result(
-                session, start.call, name, failure, outcome.content, trace=outcome.trace, latency_ms=latency_ms
-            )
-    preface = ""
-    if outcome.full_size:
-        preface = f"[Cut: the tool returned {outcome.full_size:,} bytes, and only the first are kept.]\n"
-    return make_result(
-        session,
-        start.call,
-        name,
-        "ok",
-        outcome.content,
-        media_type=outcome.media_type or TEXT,
-        preface=preface,
-        latency_ms=latency_ms,
-        full_size=outcome.full_size,
-    )
+def _append_ending(session: Session, start: Started, ending: Result | Interrupted) -> None:
+    journal = session.journal
+    if isinstance(ending, Result):
+        append_result(session, ending, start.asked, start.allowed.key)
+        if ending.payload.tool == "milestone" and ending.payload.outcome == "ok":
+            journal.checkpoint("phase")
+        return
+    journal.append(ending.payload, ending.evidence)
+    if ending.payload.cause == "not_started":
+        why = ending.evidence.content.decode(errors="replace")
+        stop(journal, "failed", "tool_unavailable", f"{ending.payload.tool} could not start: {why}")
 
 
 def _keep_late_results(session: Session, started: list[Started], endings: list[Result | Interrupted]) -> None:

@@ -60,7 +60,12 @@ class RemoteModel:
             stream_cls=openai.Stream[object],
         )
         with stream, _cut_off_at(deadline, stream.response):
-            if "json" in stream.response.headers.get("content-type", ""):
+            content_type = stream.response.headers.get("content-type", "")
+            if "html" in content_type:
+                raise Fault(
+                    "bad_response", f"{self._endpoint.address} answered with a web page. Is it the API's address?"
+                )
+            if "json" in content_type:
                 whole = json.loads(stream.response.read())
                 if isinstance(whole, dict) and whole.get("error"):
                     raise _refusal(None, whole["error"], completion)

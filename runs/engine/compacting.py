@@ -1,86 +1,129 @@
-"""Carrying out a policy's plan: ask for the summary, then commit it together with the new epoch."""
+"""Carrying out a policy's plan. Each summary is committed as it comes, so a crash never pays for one twice."""
 
-from compaction.messages import total_tokens
-from compaction.policy import Context, OverBudget, Plan, Summary, SummaryRequest
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from compaction.messages import MESSAGE_TOKENS, render, total_tokens
+from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
+from compaction.prices import price_at
+from compaction.summaries import checked
 from runs.engine import crashpoints
+from runs.engine.copies import CopiedText
 from runs.engine.requests import FEW_TRIES, PASSING, Answer, bill_stale_answer, record_fault, send
 from runs.engine.session import Session, stop
 from runs.record import events as e
-from runs.record.facts import FactSource
 from runs.record.journal import LeaseLost
+from runs.record.state import MadeSummary
 
 # No request can succeed until a person acts, so the run stops and the summary is asked for again afterwards.
-_BLOCKING = ("bad_key", "no_balance", "no_endpoint")
+_BLOCKING = ("bad_key", "no_balance")
 
 
-def compact_if_due(session: Session) -> bool:
-    """Whether it did anything; if so, the loop starts again from its guards."""
-    if session.state.just_compacted:
-        return False
-    context = _context(session)
-    try:
-        plan = session.policy.plan(context)
-    except OverBudget as error:
-        with session.journal.commit():
-            _halt(session, error)
+def tend_context(session: Session) -> bool:
+    """Does one thing that the prompt needs before a request, and says so; the loop then checks its guards again."""
+    journal, state = session.journal, session.state
+    if state.letters:
+        with journal.commit():
+            _deliver_letters(session)
         return True
-    if plan is None:
+    if state.just_compacted:
         return False
-    if plan.summary is None:
-        with session.journal.commit():
-            _start_epoch(session, context, plan, None, None)
-    else:
-        _summarise_and_start_epoch(session, context, plan, plan.summary)
-    crashpoints.reach("epoch_committed")
+    context = context_of(session)
+    try:
+        if plan := session.policy.plan(context):
+            _carry_out(session, context, plan)
+        elif notice := session.policy.notice(context):
+            with journal.commit():
+                journal.append(e.MessageAdded("notice", (notice,), MESSAGE_TOKENS + session.count(notice)))
+        else:
+            return False
+    except OverBudget as error:
+        lowered = " The budget was lowered when the provider refused a request as too long."
+        with journal.commit():
+            stop(journal, "halted", "context_budget", f"{error}{lowered * (state.budget < state.budget_tokens)}")
     return True
 
 
-def _context(session: Session) -> Context:
+def _deliver_letters(session: Session) -> None:
+    for letter in list(session.state.letters):
+        tokens = MESSAGE_TOKENS + session.count(render(letter.parts, session.texts))
+        session.journal.append(e.MessageAdded(letter.kind, letter.parts, tokens, letter.ref, delivered=True))
+
+
+def context_of(session: Session) -> Context:
     state, prompt = session.state, session.prompt
+    fixes = {(fix.first_step, fix.last_step): fix for fix in state.corrections}
+    shown = prompt.epoch.summaries if prompt.epoch else ()
+    moment = Moment(
+        epoch=state.epoch,
+        price=price_at(state.model, datetime.now(UTC)),
+        phase_ended=state.phase_ended,
+        idle_seconds=(state.at_ms - state.replied_ms) / 1000 if state.replied_ms else 0,
+        forced=state.compaction_requested,
+    )
     return Context(
-        messages=prompt.messages,
+        messages=tuple(prompt.messages),
         gauge=state.gauge,
         budget=state.budget,
         overhead=state.overhead_tokens,
-        rules=state.rules,
-        summaries=prompt.epoch.summaries if prompt.epoch else (),
-        facts=FactSource(session.run, session.texts, session.count),
+        summaries=[fixes.get((summary.first_step, summary.last_step), summary) for summary in shown],
+        task=session.task,
+        moment=moment,
         read=session.texts,
         count=session.count,
     )
 
 
-def _summarise_and_start_epoch(session: Session, context: Context, plan: Plan, request: SummaryRequest) -> None:
-    journal, definition = session.journal, session.definition
-    model = definition.context.summary_model or definition.model
-    body, digest = session.prompt.summary_request(request.prefix, request.ask, model)
-    tokens = context.overhead + total_tokens([*context.messages[: request.prefix], request.ask])
-    answer = send(session, body, model, tokens)
+def _carry_out(session: Session, context: Context, plan: Plan) -> None:
+    """Asks for the first summary that the record lacks, or starts the epoch if it has them all."""
+    session.prompt.preload(context.messages)
+    model = session.definition.context.summary_model or session.definition.model
+    made = {summary.request: summary for summary in session.state.made_summaries}
+    wanted = []
+    for request in plan.summaries:
+        body, digest = session.prompt.summary_request(request, model)
+        if digest not in made:
+            _summarise(session, context, request, model, body, digest)
+            return
+        wanted.append(made[digest])
+    _start_epoch(session, context, plan, wanted)
+    crashpoints.reach("epoch_committed")
+
+
+def _summarise(
+    session: Session, context: Context, request: SummaryRequest, model: str, body: bytes, digest: str
+) -> None:
+    journal = session.journal
+    read = request.messages(context.messages)
+    answer = send(session, body, model, context.overhead + total_tokens(read))
     crashpoints.reach("summary_received")
     failure, text = _judge(answer)
-    evidence = journal.prepare(text, sources=tuple(filter(None, (m.ref for m in context.messages[: request.prefix]))))
+    evidence = journal.prepare(text, sources=tuple(dict.fromkeys(ref for message in read for ref in message.refs())))
+    made = e.SummaryMade(
+        epoch=session.state.epoch,
+        prefix=request.prefix,
+        carried=request.carried,
+        ask=request.ask,
+        asked_model=e.as_name(model),
+        first_step=request.first_step,
+        last_step=request.last_step,
+        request=digest,
+        size=len(evidence.content),
+        unsupported=() if failure else checked(context, request, evidence.ref, text).unsupported,
+        failure=failure,
+        **answer.bill,
+    )
     try:
         with journal.commit() as state:
             if failure in _BLOCKING or (failure in PASSING and state.faults + 1 < FEW_TRIES):
                 record_fault(session, answer)
-                return
-            made = e.SummaryMade(
-                epoch=state.epoch,
-                prefix=request.prefix,
-                ask=request.ask,
-                asked_model=e.as_name(model),
-                first_step=request.first_step,
-                last_step=request.last_step,
-                request=digest,
-                failure=failure,
-                **answer.bill,
-            )
-            event = journal.append(made, evidence)
-            summary = Summary(event.span(len(evidence.content)), request.first_step, request.last_step)
-            _start_epoch(session, context, plan, None if failure else summary, event.seq)
+            else:
+                journal.append(made, evidence)
     except LeaseLost:
         bill_stale_answer(session, answer)
         raise
+    crashpoints.reach("summary_committed")
 
 
 def _judge(answer: Answer) -> tuple[str, str]:
@@ -93,30 +136,24 @@ def _judge(answer: Answer) -> tuple[str, str]:
     return "", reply.content.strip()
 
 
-def _start_epoch(
-    session: Session, context: Context, plan: Plan, summary: Summary | None, summary_seq: int | None
-) -> None:
-    state = session.state
-    try:
-        epoch = session.policy.rebuild(context, plan, summary)
-    except OverBudget as error:
-        _halt(session, error)
-        return
-    started = e.EpochStarted(
-        cause="overflow" if state.overflows else "budget",
-        settings=state.settings,
-        messages=tuple(epoch.messages),
-        tokens=context.overhead + total_tokens(epoch.messages),
-        tokens_before=state.gauge.tokens,
-        ratio=state.gauge.ratio,
-        fates=tuple(epoch.fates),
-        summaries=tuple(epoch.summaries),
-        summary_seq=summary_seq,
-    )
-    session.journal.append(started)
-
-
-def _halt(session: Session, error: OverBudget) -> None:
-    lowered = session.state.budget < session.state.budget_tokens
-    note = " The budget was lowered when the provider refused a request as too long." if lowered else ""
-    stop(session.journal, "halted", "context_budget", f"{error}{note}")
+def _start_epoch(session: Session, context: Context, plan: Plan, made: list[MadeSummary]) -> None:
+    journal, planned_at = session.journal, session.state.seq
+    epoch = session.policy.rebuild(context, plan, [entry.summary for entry in made if entry.summary])
+    sources = tuple(dict.fromkeys(ref for message in context.messages for ref in message.refs()))
+    copied = CopiedText(journal, [part for message in epoch.messages for part in message.parts], sources)
+    with journal.commit() as state:
+        # A person has acted since the plan was made, perhaps with a pin or a correction; plan again.
+        if state.seq != planned_at:
+            return
+        started = e.EpochStarted(
+            cause="overflow" if state.overflows else e.as_name(plan.cause),
+            settings=state.settings,
+            messages=tuple(replace(message, parts=copied.as_ranges(message.parts)) for message in epoch.messages),
+            tokens=context.overhead + total_tokens(epoch.messages),
+            tokens_before=state.gauge.tokens,
+            ratio=state.gauge.ratio,
+            fates=tuple(epoch.fates),
+            summaries=tuple(epoch.summaries),
+            summary_seqs=tuple(entry.seq for entry in made),
+        )
+        journal.append(started, copied.evidence)

@@ -11,6 +11,7 @@ Point = Literal[
     "tools_returned",
     "results_committed",
     "summary_received",
+    "summary_committed",
     "epoch_committed",
 ]
 watchers: list[Callable[[Point], None]] = []

@@ -1,20 +1,19 @@
 """Calls that started and never reported back."""
 
 from access.transactions import give_back_connection
-from compaction.wire import read_reply
-from runs.engine.calls import call_context
+from runs.engine.executing import call_context
 from runs.engine.leases import Holder
 from runs.engine.session import Session, stop
 from runs.record import events as e
-from runs.record.fold import CHECK
 from runs.record.journal import Journal
 from runs.record.state import IN_DOUBT, OpenCall
-from runs.tools import gate
+from runs.tools.gate import Allowed
 from runs.tools.processes import Outcome
 
 _WHAT_HAPPENED: dict[e.Interruption, str] = {
     "timeout": "it timed out",
     "crashed": "its process crashed",
+    "unsure": "it raised an error that leaves this open",
     "worker_died": "its worker ended while it was running",
     "worker_lost": "its worker stopped answering, and may still be running it",
 }
@@ -39,7 +38,7 @@ def resolve(session: Session, call: OpenCall) -> None:
         trusted_absence = checked and checked.kind == "absent" and call.interruption != "worker_lost"
         if checked and (checked.kind == "ok" or trusted_absence):
             verdict: e.Verdict = "happened" if checked.kind == "ok" else "run_again"
-            settled = e.CallSettled(call.call, call.tool, verdict, CHECK, len(checked.content))
+            settled = e.CallChecked(call.call, call.tool, verdict, "check", len(checked.content))
             journal.append(settled, journal.prepare(checked.content, checked.media_type))
             return
         assert call.interruption is not None
@@ -54,10 +53,8 @@ def resolve(session: Session, call: OpenCall) -> None:
 def _check(session: Session, call: OpenCall) -> Outcome | None:
     if not session.tools[call.tool].check:
         return None
-    assert session.state.reply is not None
-    asked = read_reply(session.state.reply, session.texts).tool_calls[call.call]
-    allowed = gate.decide(session.run, session.tools, asked, ran_before=True)
-    assert isinstance(allowed, gate.Allowed)
-    runner, context = session.runner, call_context(session, call.key)
+    allowed = session.gate.read(session.latest_calls()[call.call])
+    assert isinstance(allowed, Allowed)
+    runner, context = session.runner, call_context(session, allowed)
     give_back_connection()
     return runner.check(allowed.tool, allowed.arguments, context)

@@ -9,8 +9,9 @@ from access.errors import Refusal
 from access.transactions import give_back_connection
 from runs.clock import now_ms
 from runs.engine import calls, doubts, guards, leases
-from runs.engine.compacting import compact_if_due
+from runs.engine.compacting import tend_context
 from runs.engine.leases import Lease
+from runs.engine.readiness import lacking
 from runs.engine.session import Conduct, Session, stop
 from runs.engine.stepping import take_step
 from runs.record import events as e
@@ -21,6 +22,7 @@ from runs.signals import run_due
 log = logging.getLogger(__name__)
 # How soon a foreground driver that is backing off notices a pause.
 _NAP_SECONDS = 0.5
+_ELSEWHERE = "Restart the server or worker with it, or use `agentops resume` where it is set."
 
 
 def drive(lease: Lease, conduct: Conduct) -> None:
@@ -44,10 +46,13 @@ def _drive(lease: Lease, conduct: Conduct) -> None:
         journal.followers.append(conduct.on_event)
     session = Session(journal, conduct)
     took_over = lease.taken_from != "nobody"
+    lack = lacking(session.definition, None if conduct.model else session.state.endpoint)
     with journal.commit() as state:
         if state.status == "queued" or (took_over and state.status == "running"):
             journal.append(e.DriverStarted(lease.fence, took_over))
         doubts.mark_interrupted(journal, lease.taken_from)
+        if lack:
+            stop(journal, "failed", lack.cause, f"In the process that took the run: {lack.why} {_ELSEWHERE}")
     last_step = state.step + conduct.slice_steps if conduct.slice_steps else None
     while True:
         while state.status in ACTIVE and not _should_hand_back(session, last_step):
@@ -76,9 +81,10 @@ def _advance(session: Session) -> None:
     elif state.open_calls and state.open_calls[0].status == "in_doubt":
         doubts.resolve(session, state.open_calls[0])
     elif state.open_calls:
+        asked = calls.read_calls(session, session.latest_calls(), state.reply_seq)
         with journal.commit():
-            started = calls.start_calls(session)
-        calls.run_calls(session, started)
+            started = calls.start_calls(session, asked)
+        calls.run_calls(session, asked, started)
     elif halt := guards.before_request(state):
         with journal.commit():
             if guards.before_request(state):
@@ -87,7 +93,7 @@ def _advance(session: Session) -> None:
         give_back_connection()
         time.sleep(min(wait_ms / 1000, _NAP_SECONDS))
         journal.catch_up()
-    elif not compact_if_due(session):
+    elif not tend_context(session):
         take_step(session)
 
 

@@ -30,7 +30,7 @@ def from_environment() -> Endpoint:
     key = os.environ.get("DEEPSEEK_API_KEY", "").strip()
     url = os.environ.get("DEEPSEEK_BASE_URL", "").strip()
     if not key and not url:
-        raise BadInput("DEEPSEEK_API_KEY is not set. Set it, or try the agent on the scripted model with --stand-in.")
+        raise BadInput("DEEPSEEK_API_KEY is not set.")
     if not (key.isascii() and key.isprintable()):
         raise BadInput("DEEPSEEK_API_KEY holds characters that no key has. Copy it again.")
     if url and not _is_http_url(url):

@@ -5,25 +5,17 @@ from typing import Any
 
 import msgspec
 
+from compaction.epochs import rules_text
 from compaction.messages import MESSAGE_TOKENS, Kind, Message, Part, joined, render, total_tokens
-from compaction.policies import load_policy
-from compaction.standing import rules_text
-from compaction.wire import encodable
+from compaction.wire import encodable, overhead_tokens
+from compaction.wording import goal_text
 from evidence.writing import JSON
 from runs.agents.definition import RETRY_REASON, Definition, InputValue, Tool
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import STAND_IN
 from runs.record import events as e
 from runs.record.journal import Journal
-from runs.tools.builtins import BUILTINS
-
-# What DeepSeek adds to every prompt, and to one with tools, as its own renderer shows.
-FRAMING_TOKENS = 40
-TOOL_FRAMING_TOKENS = 260
-
-
-def tools_of(definition: Definition) -> dict[str, Tool]:
-    return definition.tools | (BUILTINS if load_policy(definition.context.policy).offers_memory else {})
+from runs.tools.builtins import tools_of
 
 
 def request_settings(definition: Definition) -> dict[str, Any]:
@@ -61,11 +53,7 @@ def open_run(
 ) -> None:
     count = token_counter()
     settings = request_settings(definition)
-    overhead = FRAMING_TOKENS
-    if "tools" in settings:
-        overhead += TOOL_FRAMING_TOKENS + count(
-            msgspec.json.format(msgspec.json.encode(settings["tools"]).decode(), indent=0)
-        )
+    overhead = overhead_tokens(settings.get("tools", ()), count)
 
     def message(kind: Kind, origin: e.Event, parts: list[Part]) -> Message:
         tokens = MESSAGE_TOKENS + count(render(parts, journal.texts))
@@ -85,17 +73,16 @@ def open_run(
                 policy=definition.context.policy,
                 budget_tokens=definition.context.budget_tokens,
                 limits=definition.limits,
+                rules_tokens=definition.context.rules_tokens,
+                phase=next(iter(definition.phases), ""),
             ),
             text,
         )
-        goal_parts: list[Part] = [created.span(len(text.content))]
+        goal_span = created.span(len(text.content))
         if inputs:
             values = {name: encodable(value) if isinstance(value, str) else value for name, value in inputs.items()}
             text = journal.prepare(msgspec.json.encode(values), JSON)
-            goal_parts += [
-                "\n\nInputs: ",
-                journal.append(e.InputsGiven(len(text.content)), text).span(len(text.content)),
-            ]
+            journal.append(e.InputsGiven(len(text.content)), text)
         text = journal.prepare(definition.instructions)
         instructions = journal.append(e.InstructionsGiven(len(text.content)), text)
         system_parts: list[Part] = [instructions.span(len(text.content))]
@@ -105,7 +92,7 @@ def open_run(
         journal.append(e.RequestSettings(overhead), journal.prepare(msgspec.json.encode(settings), JSON))
         messages = (
             message("instructions", instructions, [*system_parts, *rules_text(state.rules)]),
-            message("goal", created, goal_parts),
+            message("goal", created, [*goal_text(goal_span, state.inputs, None)]),
         )
         journal.append(e.EpochStarted("start", state.settings, messages, overhead + total_tokens(messages)))
         journal.checkpoint("start")

@@ -43,7 +43,7 @@ class Answer:
 
 
 def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answer:
-    """`prompt_tokens` is our estimate, used only if a reply comes with no usage."""
+    """`prompt_tokens` is our estimate, used only if a reply comes without usage."""
     timeout = session.definition.model_timeout_seconds
     give_back_connection()
     crashpoints.reach("before_request")
@@ -54,9 +54,11 @@ def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answe
     except Fault as raised:
         fault, completion = raised, raised.partial or Completion()
     usage = completion.usage
-    estimated = usage is None and (fault is None or completion.finish is not None)
-    if estimated:
-        usage = Usage(prompt_tokens, 0, completion.reply().tokens(session.count))
+    received = completion.reply() if usage is None else None
+    # A reply that broke off is billed like any other, though its usage never came.
+    estimated = received is not None and (fault is None or not received.is_empty)
+    if received and estimated:
+        usage = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), received.tokens(session.count))
     price = price_at(completion.model, sent_at) or price_at(model, sent_at)
     bill = {
         "model": e.as_name(completion.model or model),
@@ -90,7 +92,7 @@ def record_fault(session: Session, answer: Answer) -> None:
     retry_at = now_ms() + _backoff_ms(state, fault) if again else None
     received = answer.completion.reply()
     text = fault.message
-    if received.content or received.reasoning_content or received.tool_calls:
+    if not received.is_empty:
         text += f"\n\nReceived, and not used:\n{received.encode().decode()}"
     event = e.ModelFaulted(fault.cause, fault.http_status, retry_at, **answer.bill)
     journal.append(event, journal.prepare(text))

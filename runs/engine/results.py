@@ -1,24 +1,32 @@
-"""Turning what a tool gave into evidence, and into the part of it that the prompt shows."""
+"""Turning what a tool gave into evidence and into the part of it that the prompt shows, and appending it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from compaction.messages import MESSAGE_TOKENS, Span, as_text, joined, render
-from compaction.policy import Output, result_allowance
+from msgspec.structs import replace
+
+from compaction.identifiers import argument_text
+from compaction.messages import MESSAGE_TOKENS, Parts, Span, as_text, joined, render
+from compaction.policy import Output
+from compaction.wire import Call
 from evidence.writing import TEXT, Draft
+from runs.agents.definition import BUILTIN_TOOL_NAMES
+from runs.engine.copies import CopiedText
+from runs.engine.drift import listed_as_done
 from runs.engine.session import Session
 from runs.record import events as e
+from runs.record import sightings
+
+Entry = tuple[e.Payload, Draft | None]
 
 
 @dataclass(frozen=True)
 class Result:
     payload: e.ToolResult
     evidence: Draft
-
-
-def allowance(session: Session) -> int:
-    state = session.state
-    return int(result_allowance(state.budget, state.reply_calls) / state.gauge.scale)
+    # Events that go into the same commit, just before it.
+    before: Sequence[Entry] = ()
 
 
 def make_result(
@@ -32,20 +40,28 @@ def make_result(
     trace: str = "",
     sources: tuple[str, ...] = (),
     preface: str = "",
+    before: Sequence[Entry] = (),
     **details: Any,
 ) -> Result:
     """`preface` is our own wording, shown before the content; `details` are further fields of the event."""
     whole = content + f"\n\n{trace}".encode(errors="replace") if trace else content
     evidence = session.journal.prepare(whole, media_type, sources)
     session.texts.remember(evidence.ref, whole)
-    trimmed = session.policy.admit(Output(evidence.ref, content, allowance(session)), session.count)
+    trimmed = None
+    # A built-in tool's answer is already cut to size, and trimming it again would hide what was asked for.
+    if tool not in BUILTIN_TOOL_NAMES or outcome != "ok":
+        fields = session.tools[tool].show if tool in session.tools else ()
+        output = Output(evidence.ref, content, session.estimated_budget, session.state.reply_calls, media_type, fields)
+        trimmed = session.policy.admit(output, session.count)
     preface = preface if outcome == "ok" else f"Error: {preface}"
-    shown = None
+    shown: Parts | None = None
     if trimmed is not None or preface:
-        shown = joined([preface, *(trimmed or [Span(evidence.ref, 0, len(content))])])
+        shown = joined([preface, *([Span(evidence.ref, 0, len(content))] if trimmed is None else trimmed)])
     tokens = MESSAGE_TOKENS + session.count(as_text(content) if shown is None else render(shown, session.texts))
+    if shown and (copied := CopiedText(session.journal, shown, (evidence.ref,))).evidence:
+        shown, before = copied.as_ranges(shown), [*before, (e.PreviewMade(), copied.evidence)]
     payload = e.ToolResult(call, tool, len(content), tokens, outcome, shown, trimmed is not None, **details)
-    return Result(payload, evidence)
+    return Result(payload, evidence, before)
 
 
 def from_evidence(
@@ -54,3 +70,21 @@ def from_evidence(
     """A result that repeats what the record already holds."""
     content = session.texts(text.ref, text.start, text.end) or b""
     return make_result(session, call, tool, outcome, content, sources=(text.ref,), preface=preface, **details)
+
+
+def append_result(session: Session, result: Result, asked: Call, key: str = "") -> None:
+    """Call inside a commit. `key` is the ledger's, for a call that was well formed."""
+    journal, payload, workspace = session.journal, result.payload, session.run.workspace
+    tool = session.tools.get(payload.tool)
+    if not (tool and tool.polls):
+        content = result.evidence.content[: payload.size]
+        mark = sightings.fingerprint(workspace, key or f"{asked.function.name} {asked.function.arguments}", content)
+        payload = replace(payload, fingerprint=mark, repeats=sightings.first_seen(session.run, mark))
+        if payload.outcome != "ok":
+            values = [asked.function.name, *argument_text(asked).split("\n")]
+            payload = replace(payload, error_kind=sightings.error_kind(workspace, payload.tool, content, values))
+    for entry in result.before:
+        journal.append(*entry)
+    event = journal.append(payload, result.evidence)
+    if milestone := listed_as_done(session, payload, asked):
+        journal.append(e.Drifted(payload.tool, event.seq, milestone))

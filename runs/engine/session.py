@@ -11,17 +11,21 @@ from access.errors import BadInput
 from compaction.policies import load_policy
 from compaction.policy import Policy
 from compaction.tokens import TokenCounter
+from compaction.wire import Call, read_reply
+from compaction.wording import Wording
 from runs.agents.definition import Definition, Tool
 from runs.agents.versions import definition_of, find_version
-from runs.engine.completions import ChatModel, Fault
+from runs.engine.completions import ChatModel
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import find_endpoint
-from runs.engine.opening import tools_of
 from runs.models import AgentVersion
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
 from runs.record.state import ACTIVE, State
+from runs.record.task import RecordedTask
+from runs.tools.builtins import tools_of
+from runs.tools.gate import Gate
 from runs.tools.pools import ToolRunner, pool_for
 
 
@@ -51,6 +55,9 @@ class Session:
     def state(self) -> State:
         return self.journal.state
 
+    def latest_calls(self) -> tuple[Call, ...]:
+        return read_reply(self.state.reply, self.texts).tool_calls if self.state.reply else ()
+
     @cached_property
     def version(self) -> AgentVersion:
         return find_version(self.run.workspace, self.state.agent, self.state.agent_version)
@@ -65,7 +72,23 @@ class Session:
 
     @cached_property
     def policy(self) -> Policy:
-        return load_policy(self.state.policy)
+        try:
+            return load_policy(self.state.policy, self.definition.context)
+        except ValueError as error:
+            raise BadInput(f"This worker cannot use the run's policy: {error}.") from None
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(self.run, self.state, self.definition, self.tools)
+
+    @property
+    def task(self) -> RecordedTask:
+        return RecordedTask(self.run, self.state, self.texts, Wording(self.texts, self.count, self.state.budget))
+
+    @property
+    def estimated_budget(self) -> int:
+        """The budget in tokens as we estimate them, when the provider has been counting more than we do."""
+        return int(self.state.budget / self.state.gauge.scale)
 
     @cached_property
     def count(self) -> TokenCounter:
@@ -87,10 +110,7 @@ class Session:
         # Importing `openai` takes a second, which commands that only read should not pay.
         from runs.engine.client import RemoteModel
 
-        try:
-            return RemoteModel(find_endpoint(self.state.endpoint))
-        except BadInput as error:
-            raise Fault("no_endpoint", str(error)) from None
+        return RemoteModel(find_endpoint(self.state.endpoint))
 
 
 def stop(journal: Journal, status: e.Status, cause: str, why: str) -> None:

@@ -1,8 +1,10 @@
 """One step: ask the model, and commit its reply together with the start of its first calls."""
 
 from compaction.messages import MESSAGE_TOKENS
+from compaction.wire import Reply
 from evidence.writing import JSON
 from runs.engine import calls, crashpoints
+from runs.engine.executing import Started
 from runs.engine.requests import Answer, bill_stale_answer, record_fault, send
 from runs.engine.session import Session
 from runs.record import events as e
@@ -20,25 +22,30 @@ def take_step(session: Session) -> None:
             _commit_fault(session, answer)
             return
         crashpoints.reach("reply_received")
-        started = _commit_reply(session, answer, digest)
+        reply = answer.completion.reply()
+        asked = calls.read_calls(session, reply.tool_calls)
+        started = _commit_reply(session, answer, reply, asked, digest)
     except LeaseLost:
         bill_stale_answer(session, answer)
         raise
     crashpoints.reach("reply_committed")
-    calls.run_calls(session, started)
+    calls.run_calls(session, asked, started)
 
 
-def _commit_reply(session: Session, answer: Answer, request: str) -> list[calls.Started]:
+def _commit_reply(
+    session: Session, answer: Answer, reply: Reply, asked: list[calls.Asked], request: str
+) -> list[Started]:
     journal = session.journal
-    reply = answer.completion.reply()
     evidence = journal.prepare(reply.encode(), JSON)
-    tokens = reply.tokens(session.count)
+    tokens, sizes = reply.tokens(session.count), session.prompt.sizes(session.state.overhead_tokens)
     with journal.commit() as state:
-        replied = e.ModelReplied(state.epoch, tokens, len(reply.tool_calls), state.faults, request, **answer.bill)
-        journal.append(replied, evidence)
-        if not reply.tool_calls and state.status != "cancelled":
+        journal.append(
+            e.ModelReplied(state.epoch, tokens, len(asked), state.faults, request, sizes, **answer.bill), evidence
+        )
+        # A person who wrote while the agent was giving its final answer is still heard.
+        if not asked and not state.letters and state.status != "cancelled":
             journal.append(e.RunStopped("completed"))
-        return calls.start_calls(session)
+        return calls.start_calls(session, asked)
 
 
 def _commit_fault(session: Session, answer: Answer) -> None:

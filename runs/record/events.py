@@ -23,8 +23,10 @@ from runs.clock import as_datetime
 Status = Literal["queued", "running", "waiting", "paused", "halted", "failed", "completed", "cancelled", "imported"]
 # ok and failed came from the tool; passing is a failure that may be tried again; a refused call never ran.
 Outcome = Literal["ok", "failed", "passing", "refused"]
-Interruption = Literal["timeout", "crashed", "not_started", "worker_died", "worker_lost"]
+Interruption = Literal["timeout", "crashed", "unsure", "not_started", "worker_died", "worker_lost"]
 Verdict = Literal["happened", "run_again", "failed"]
+
+PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
 
 KINDS: dict[str, type["Payload"]] = {}
 # Each turns a payload of that kind and version into one of the next version.
@@ -54,6 +56,8 @@ class RunCreated(Payload, frozen=True):
     policy: str = ""
     budget_tokens: int = 0
     limits: Limits | None = None
+    rules_tokens: int = 0
+    phase: str = ""
 
 
 class InputsGiven(Payload, frozen=True):
@@ -75,6 +79,92 @@ class RuleAdded(Payload, frozen=True):
 
     KIND = "rule_added"
     size: int
+    # Empty for a rule of the agent's definition.
+    by: str = ""
+    # The event of the note that it was promoted from.
+    note: int | None = None
+
+
+class UserSaid(Payload, frozen=True):
+    """A person's message to the agent."""
+
+    KIND = "user_message"
+    by: str
+    size: int
+
+
+class GoalReplaced(Payload, frozen=True):
+    """The new goal."""
+
+    KIND = "goal_replaced"
+    by: str
+    size: int
+
+
+class NoteMade(Payload, frozen=True):
+    """What the agent noted. It is never a rule."""
+
+    KIND = "note"
+    kind: Literal["constraint", "why_not"]
+    size: int
+    source: str | None = None
+
+
+class MilestoneReached(Payload, frozen=True):
+    """The milestone, as JSON."""
+
+    KIND = "milestone"
+    size: int
+    # Where its list of what is done lies in that JSON.
+    done: tuple[int, int]
+    phase: str = ""
+    # None leaves all of the phase's tools allowed.
+    allowed_tools: tuple[str, ...] | None = None
+
+
+class Drifted(Payload, frozen=True):
+    KIND = "drift"
+    tool: str
+    # The events of the result that was got again, and of the milestone that lists it as done.
+    result: int
+    milestone: int
+
+
+class Pinned(Payload, frozen=True):
+    KIND = "pinned"
+    span: Span
+    # Empty for the agent itself.
+    by: str = ""
+    # The compaction that this corrects.
+    restored_from: int | None = None
+
+
+class Unpinned(Payload, frozen=True):
+    KIND = "unpinned"
+    ref: str
+    by: str
+
+
+class SummaryCorrected(Payload, frozen=True):
+    """The summary as a person wrote it."""
+
+    KIND = "summary_corrected"
+    by: str
+    summary: int
+    first_step: int
+    last_step: int
+    size: int
+
+
+class CompactionRequested(Payload, frozen=True):
+    KIND = "compaction_requested"
+    by: str
+
+
+class PreviewMade(Payload, frozen=True):
+    """The text that a policy derived from the next result, such as the shape of its JSON."""
+
+    KIND = "preview"
 
 
 class RequestSettings(Payload, frozen=True):
@@ -91,7 +181,7 @@ class DriverStarted(Payload, frozen=True):
 
 
 class EpochStarted(Payload, frozen=True):
-    """None. The prompt starts again as `messages`; later events append to it."""
+    """Any text that the policy derived. The prompt starts again as `messages`; later events append to it."""
 
     KIND = "epoch"
     cause: str
@@ -101,8 +191,8 @@ class EpochStarted(Payload, frozen=True):
     tokens_before: int = 0
     fates: tuple[Fate, ...] = ()
     summaries: tuple[Summary, ...] = ()
-    # The event of the summary that was asked for this epoch.
-    summary_seq: int | None = None
+    # The events of the summaries that were asked for this epoch.
+    summary_seqs: tuple[int, ...] = ()
     # `tokens` and the fates are our own estimates; the provider had been counting this many for each.
     ratio: float = 1.0
 
@@ -119,6 +209,9 @@ class MessageAdded(Payload, frozen=True):
     kind: Literal["instructions", "user", "notice"]
     parts: Parts
     tokens: int
+    # When it delivers what an earlier event had to tell the agent: that event's evidence, if any.
+    ref: str | None = None
+    delivered: bool = False
 
 
 class ModelCall(Payload, frozen=True, kw_only=True):
@@ -143,6 +236,8 @@ class ModelReplied(ModelCall, frozen=True):
     retries: int = 0
     # A keyed digest of the request's body, against which its rebuild is checked.
     request: str = ""
+    # The request's estimated tokens, in the order of `PROMPT_PARTS`.
+    parts: tuple[int, ...] = ()
 
 
 class ModelFaulted(ModelCall, frozen=True):
@@ -165,6 +260,10 @@ class SummaryMade(ModelCall, frozen=True):
     first_step: int
     last_step: int
     request: str
+    size: int
+    carried: tuple[Message, ...] = ()
+    # Identifiers and numbers in it that its sources lack.
+    unsupported: tuple[Span, ...] = ()
     failure: str = ""
 
 
@@ -178,6 +277,8 @@ class CallStarted(Payload, frozen=True):
     # None in an imported run.
     effect: Effect | None = None
     key: str = ""
+    # Whether the key is unique across the agent's runs.
+    shared: bool = False
 
 
 class CallInterrupted(Payload, frozen=True):
@@ -190,15 +291,20 @@ class CallInterrupted(Payload, frozen=True):
 
 
 class CallSettled(Payload, frozen=True):
-    """The note of the person who settled it, or the answer of the tool's check."""
+    """The note of the person who settled it."""
 
     KIND = "call_settled"
     call: int
     tool: str
     verdict: Verdict
-    # A person's id, or "check".
     by: str
     size: int
+
+
+class CallChecked(CallSettled, frozen=True):
+    """The answer of the tool's own check."""
+
+    KIND = "call_checked"
 
 
 class LateResult(Payload, frozen=True):
@@ -227,8 +333,13 @@ class ToolResult(Payload, frozen=True):
     latency_ms: int | None = None
     # The event of the earlier result, when the ledger answered in the tool's place.
     earlier: int | None = None
+    earlier_run: str | None = None
     # Set when the output was over the limit and only its head is kept.
     full_size: int | None = None
+    # A keyed digest of tool, input and output; 0 for a tool that polls. `repeats` is the first event that had it.
+    fingerprint: int = 0
+    repeats: int | None = None
+    error_kind: int = 0
 
 
 class RunStopped(Payload, frozen=True):

@@ -2,10 +2,11 @@
 
 from decimal import Decimal
 
+from compaction.policy import Summary
 from runs.record import events as e
-from runs.record.state import IN_DOUBT, SAFE_TO_REPEAT, OpenCall, Settlement, State
+from runs.record.fold_memory import apply_memory
+from runs.record.state import IN_DOUBT, SAFE_TO_REPEAT, MadeSummary, OpenCall, Settlement, State
 
-CHECK = "check"
 # Faults that the model was probably paid for, and that asking again may only repeat.
 BAD_REPLIES = ("output_limit", "leaked_markup", "empty_reply", "bad_response", "deadline")
 # After an overflow, the budget falls to this share of the request that was refused.
@@ -13,14 +14,14 @@ OVERFLOW_CAP = 0.7
 
 
 def apply(state: State, event: e.Event) -> None:
-    state.seq = event.seq
-    state.step = event.step
+    state.seq, state.step, state.at_ms = event.seq, event.step, event.at_ms
     if isinstance(event.payload, e.ModelCall):
         _spend(state, event.payload)
     _apply_setup(state, event)
     _apply_status(state, event)
     _apply_prompt(state, event)
     _apply_calls(state, event)
+    apply_memory(state, event)
 
 
 def _spend(state: State, call: e.ModelCall) -> None:
@@ -40,6 +41,7 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.endpoint, state.stand_in = created.endpoint, created.stand_in
             state.policy, state.budget_tokens = created.policy, created.budget_tokens
             state.limits = created.limits or state.limits
+            state.rules_tokens, state.phase = created.rules_tokens, created.phase
         case e.SourceNamed():
             state.source_name = event.evidence
         case e.InputsGiven(size=size):
@@ -83,15 +85,21 @@ def _apply_prompt(state: State, event: e.Event) -> None:
             state.compactions += state.just_compacted
             state.epoch = event.seq
             state.gauge.start_epoch(epoch.tokens)
+            state.made_summaries, state.compaction_requested = [], False
+        case e.CompactionRequested():
+            state.compaction_requested, state.just_compacted = True, False
         case e.MessageAdded(tokens=tokens) | e.ToolResult(tokens=tokens):
             state.gauge.add(tokens)
+            state.just_compacted = False
         case e.ModelReplied() as reply:
             if reply.usage is not None and not reply.estimated:
                 state.gauge.measure(reply.usage.input_tokens)
             state.gauge.add(reply.tokens)
             state.faults = state.bad_replies = state.overflows = state.retry_at_ms = 0
-            state.just_compacted = False
-        case e.SummaryMade():
+            state.just_compacted, state.made_summaries = False, []
+        case e.SummaryMade() as made:
+            summary = Summary(event.span(made.size), made.first_step, made.last_step, made.unsupported)
+            state.made_summaries.append(MadeSummary(made.request, event.seq, None if made.failure else summary))
             state.faults = state.bad_replies = state.retry_at_ms = 0
         case e.ModelFaulted(cause="stale_worker"):
             pass
@@ -109,20 +117,21 @@ def _apply_calls(state: State, event: e.Event) -> None:
     match event.payload:
         case e.ModelReplied(calls=calls):
             state.reply, state.reply_calls = event.evidence, calls
+            state.reply_seq, state.replied_ms = event.seq, event.at_ms
             state.open_calls = [OpenCall(call) for call in range(calls)]
             state.tool_calls += calls
         case e.CallStarted() as start if call := state.open_call(start.call):
             call.status, call.started = "started", event.seq
-            call.tool, call.effect, call.key = start.tool, start.effect, start.key
+            call.tool, call.effect, call.key, call.shared = start.tool, start.effect, start.key, start.shared
             call.arguments = event.span(start.size)
         case e.CallInterrupted() as interrupted if call := state.open_call(interrupted.call):
             call.interruption, call.explanation = interrupted.cause, event.evidence
-            call.breakdowns += interrupted.cause in ("timeout", "crashed")
+            call.breakdowns += interrupted.cause in ("timeout", "crashed", "unsure")
             safe = call.effect in SAFE_TO_REPEAT or interrupted.cause == "not_started"
             call.status = "pending" if safe else "in_doubt"
         case e.CallSettled() as settled if call := state.open_call(settled.call):
             outcome: e.Outcome = "ok" if settled.verdict == "happened" else "failed"
-            settlement = Settlement(outcome, event.span(settled.size), by_person=settled.by != CHECK)
+            settlement = Settlement(outcome, event.span(settled.size), by_person=not isinstance(settled, e.CallChecked))
             if settlement.by_person:
                 call.breakdowns = 0
             _settle(state, call, None if settled.verdict == "run_again" else settlement)

@@ -15,10 +15,10 @@ from evidence.reading import Texts
 from evidence.writing import Draft
 from runs.clock import now_ms
 from runs.models import Run
-from runs.record import ledger
 from runs.record.chain import Row, first_link, next_link
 from runs.record.events import Event, ModelReplied, Payload, Unreadable, encode_payload
 from runs.record.fold import apply
+from runs.record.projections import project
 from runs.record.reading import events_between, load_state
 from runs.record.state import STATE_VERSION, State, encode_state
 from runs.signals import run_changed
@@ -118,7 +118,7 @@ class Journal:
         row = Row(event.seq, payload.KIND, payload.VERSION, step, event.at_ms, stored, event.evidence, digest)
         self._head = next_link(self._head, row)
         pending.rows.append((self.run.pk, *row, self._head))
-        ledger.project(self.run, state, event)
+        project(self.run, state, event)
         self._fold(event)
         if event.seq % CHECKPOINT_EVERY == 0:
             self.checkpoint("interval")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from compaction.messages import Message
+from compaction.policy import SummaryRequest
 from compaction.wire import MessageEncoder, body_opening, request_body
 from evidence.reading import Texts
 from runs.models import Run
@@ -14,6 +15,16 @@ from runs.record.reading import events_between, reply_at
 
 # The summariser's reasoning counts against this too.
 SUMMARY_OUTPUT_TOKENS = 8000
+_PART_OF_KIND = {
+    "instructions": "instructions",
+    "goal": "instructions",
+    "earlier": "carried",
+    "state": "carried",
+    "reply": "replies",
+    "result": "results",
+    "user": "messages",
+    "notice": "messages",
+}
 
 
 def message_of(event: e.Event) -> Message | None:
@@ -23,7 +34,7 @@ def message_of(event: e.Event) -> Message | None:
         case e.ModelReplied(tokens=tokens):
             return Message("reply", tokens, (), seq, ref, step)
         case e.MessageAdded() as added:
-            return Message(added.kind, added.tokens, added.parts, seq, ref, step)
+            return Message(added.kind, added.tokens, added.parts, seq, ref or added.ref, step)
         case e.ToolResult() as result:
             parts = (event.span(result.size),) if result.shown is None else result.shown
             failed = result.outcome != "ok"
@@ -76,6 +87,13 @@ class Prompt:
             self._encoded.append(encoded)
         return self._encoded
 
+    def sizes(self, overhead: int) -> tuple[int, ...]:
+        """Estimated tokens, in the order of `PROMPT_PARTS`."""
+        sizes = dict.fromkeys(e.PROMPT_PARTS, 0) | {"tools": overhead}
+        for message in self.messages:
+            sizes[_PART_OF_KIND[message.kind]] += message.tokens
+        return tuple(sizes.values())
+
     def request(self) -> tuple[bytes, str]:
         """The body, and its keyed digest."""
         messages = self.encoded()
@@ -83,9 +101,10 @@ class Prompt:
         hasher.update(b"]}")
         return request_body(self._settings, messages), hasher.hexdigest()
 
-    def summary_request(self, prefix: int, ask: Message, model: str) -> tuple[bytes, str]:
+    def summary_request(self, request: SummaryRequest, model: str) -> tuple[bytes, str]:
         """Tools and thinking stay as they are: changing either would forfeit the cached prefix."""
-        messages = [*self.encoded()[:prefix], MessageEncoder(self._texts).encode(ask)]
+        encode = MessageEncoder(self._texts).encode
+        messages = [*self.encoded()[: request.prefix], *map(encode, [*request.carried, request.ask])]
         settings = msgspec.json.decode(self._settings) | {"model": model, "max_tokens": SUMMARY_OUTPUT_TOKENS}
         body = request_body(msgspec.json.encode(settings), messages)
         return body, self._run.workspace.digest(body).hex()
@@ -105,8 +124,11 @@ def request_answered_by(run: Run, event: e.Event) -> PastRequest:
     assert isinstance(answer, e.ModelReplied | e.SummaryMade)
     prompt = Prompt.load(run, Texts(run.workspace), answer.epoch, event.seq - 1)
     if isinstance(answer, e.SummaryMade):
-        body, digest = prompt.summary_request(answer.prefix, answer.ask, answer.asked_model)
-        messages = [*prompt.messages[: answer.prefix], answer.ask]
+        request = SummaryRequest(answer.prefix, answer.ask, answer.first_step, answer.last_step, answer.carried)
+        (body, digest), messages = (
+            prompt.summary_request(request, answer.asked_model),
+            request.messages(prompt.messages),
+        )
     else:
         (body, digest), messages = prompt.request(), prompt.messages
     return PastRequest(body, messages, digest == answer.request if answer.request else None)

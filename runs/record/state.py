@@ -7,10 +7,12 @@ import msgspec
 from msgspec import Struct, field
 
 from compaction.gauge import Gauge
-from compaction.messages import Span
+from compaction.messages import Parts, Span
+from compaction.policy import Summary
 from compaction.prices import Usage
 from runs.agents.definition import Effect, Limits
 from runs.record import events as e
+from runs.record.repeats import Repeats
 
 # Raise this when the fold changes. Checkpoints of other versions are then passed over, and the events refolded.
 STATE_VERSION = 1
@@ -35,6 +37,7 @@ class OpenCall(Struct, omit_defaults=True):
     tool: str = ""
     effect: Effect | None = None
     key: str = ""
+    shared: bool = False
     arguments: Span | None = None
     # The event of its latest start; 0 if it never started.
     started: int = 0
@@ -45,8 +48,32 @@ class OpenCall(Struct, omit_defaults=True):
     settlement: Settlement | None = None
 
 
+class Letter(Struct, frozen=True, omit_defaults=True):
+    """Something that the agent has yet to be told. The driver appends it once no call is open."""
+
+    kind: Literal["user", "notice"]
+    parts: Parts
+    ref: str | None = None
+    from_person: bool = False
+
+
+class Milestone(Struct, frozen=True):
+    span: Span
+    seq: int
+    step: int
+
+
+class MadeSummary(Struct, frozen=True):
+    """Paid for, and waiting for its epoch. `summary` is None if it failed."""
+
+    request: str
+    seq: int
+    summary: Summary | None
+
+
 class State(Struct, omit_defaults=True):
     seq: int = 0
+    at_ms: int = 0
     status: e.Status = "queued"
     cause: str = ""
     stopped_by: str = ""
@@ -64,18 +91,33 @@ class State(Struct, omit_defaults=True):
     goal: Span | None = None
     inputs: Span | None = None
     instructions: Span | None = None
+    superseded_goal: Span | None = None
     rules: list[Span] = []
+    rules_tokens: int = 0
     settings: str = ""
     overhead_tokens: int = 0
 
     step: int = 0
     reply: str | None = None
+    reply_seq: int = 0
+    replied_ms: int = 0
     reply_calls: int = 0
     open_calls: list[OpenCall] = []
     tool_calls: int = 0
     open_failures_possible: bool = False
 
+    phase: str = ""
+    milestone: Milestone | None = None
+    allowed_tools: tuple[str, ...] | None = None
+    pins: list[Span] = []
+    letters: list[Letter] = []
+    repeats: Repeats = field(default_factory=Repeats)
+
     epoch: int = 0
+    phase_ended: bool = False
+    compaction_requested: bool = False
+    made_summaries: list[MadeSummary] = []
+    corrections: list[Summary] = []
     compactions: int = 0
     just_compacted: bool = False
     gauge: Gauge = field(default_factory=Gauge)

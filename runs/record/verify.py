@@ -1,4 +1,4 @@
-"""Checks a run's record against itself: the chain, the evidence, and the checkpoints and totals folded from them."""
+"""Checks a run's record against itself: the chain, the evidence, and all that is folded from them."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -9,7 +9,8 @@ import msgspec
 from access.models import Workspace
 from evidence.reading import Damaged, Original, originals
 from evidence.writing import salted_digest
-from runs.models import AgentVersion, Checkpoint, Run
+from runs.models import AgentVersion, Attempt, Checkpoint, Run
+from runs.record import ledger
 from runs.record.chain import Row, first_link, next_link
 from runs.record.events import Event, Unreadable, decode_payload
 from runs.record.fold import apply
@@ -37,6 +38,7 @@ def verify_run(run: Run, on_progress: Callable[[int], None] = lambda seq: None) 
 
 def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
     state, link = State(), first_link(run.uid)
+    attempts: dict[tuple[int, int], tuple[int, str, str, str]] = {}
     for row, stored_hash, original, snapshot in _walk(run):
         if row.seq != state.seq + 1:
             raise Flaw(state.seq + 1, "it is missing")
@@ -49,7 +51,10 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
             payload = decode_payload(row.kind, row.version, row.payload)
         except Unreadable as error:
             raise Flaw(row.seq, str(error)) from None
-        apply(state, Event(row.seq, row.step, row.at_ms, payload, row.evidence_ref))
+        event = Event(row.seq, row.step, row.at_ms, payload, row.evidence_ref)
+        if attempt := ledger.entry(run, state, event):
+            attempts[attempt.step, attempt.call] = (attempt.seq, attempt.ledger, attempt.key, attempt.outcome)
+        apply(state, event)
         if snapshot is not None and not _holds(snapshot, state):
             raise Flaw(row.seq, "its checkpoint differs from the fold of the events")
         on_progress(row.seq)
@@ -64,6 +69,18 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
     for name, value in listed(state).items():
         if getattr(run, name) != value:
             raise Flaw(state.seq, f"the run's listed {name} differs from the fold of the events")
+    _check_ledger(run, attempts)
+
+
+def _check_ledger(run: Run, expected: dict[tuple[int, int], tuple[int, str, str, str]]) -> None:
+    """A row that is lost or changed would let an effect happen again."""
+    rows = Attempt.objects.filter(run=run).values_list("step", "call", "seq", "ledger", "key", "outcome")
+    found = {row[:2]: row[2:] for row in rows}
+    head = Run.objects.values_list("head_seq", flat=True).get(pk=run.pk)
+    since_the_check_began = {call for call, row in found.items() if run.head_seq < row[0] <= head}
+    calls = (expected.keys() | found.keys()) - since_the_check_began
+    if wrong := [(expected.get(call) or found[call])[0] for call in calls if expected.get(call) != found.get(call)]:
+        raise Flaw(min(wrong), f"the ledger disagrees with it; `agentops verify {run.uid} --rebuild-ledger` mends that")
 
 
 def _walk(run: Run) -> Iterator[tuple[Row, bytes, Original | None, bytes | None]]:

@@ -1,53 +1,52 @@
-"""The tools that let an agent reach what is not in its prompt. Their definitions are short: every request pays."""
+"""The built-in tools: their definitions for one agent, and the look-ups among them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from access.errors import BadInput
-from compaction.messages import character_start, erased_mark, render
+from compaction.memory import KEEPING_TOOLS, READING_TOOLS, Pager, Source, Unanswerable
+from compaction.messages import erased_mark, render
+from compaction.policies import load_policy
 from compaction.policy import TOPICS
-from compaction.previews import MAX_BYTES_A_TOKEN, fitting_head
-from compaction.tokens import TokenCounter
-from evidence.reading import Original, Texts, originals
-from runs.agents.definition import Tool
+from evidence.reading import Original, originals
+from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition, Tool
 from runs.models import Run
 from runs.record import events as e
-from runs.record.facts import FactSource
 from runs.record.reading import MAX_SEQ, decoded, stored
+from runs.record.sources import PEOPLES_WORDS, newest_first
+from runs.record.task import RecordedTask
+from runs.tools.recall import recall
 
 BUILT_IN = "built-in"
 _ENTRIES_A_PAGE = 100
-_HEADER_TOKENS = 45
-# A match in a longer line starts the page this far before it.
-_LEAD_IN_BYTES = 200
 
 
-def _tool(name: str, description: str, required: str, **properties: dict[str, Any]) -> Tool:
-    schema = {"type": "object", "properties": properties, "required": [required], "additionalProperties": False}
-    return Tool(name, BUILT_IN, "read", description, schema)
+def tools_of(definition: Definition) -> dict[str, Tool]:
+    """The agent's own tools, then the built-in ones that it gets."""
+    offered = [*READING_TOOLS, *KEEPING_TOOLS] if load_policy(definition.context.policy).offers_memory else []
+    tools = {tool["name"]: _tool(**tool) for tool in offered}
+    if definition.phases:
+        milestone = next(tool for tool in KEEPING_TOOLS if tool["name"] == "milestone")
+        order = "; ".join(f"{name}: {', '.join(allowed) or 'none'}" for name, allowed in definition.phases.items())
+        properties = milestone["parameters"]["properties"] | {"phase": {"enum": list(definition.phases)}}
+        description = f"{milestone['description']} Give phase to enter the next one. Phases and their tools: {order}."
+        tools["milestone"] = _tool("milestone", description, milestone["parameters"] | {"properties": properties})
+    if definition.guides:
+        listed = " ".join(f"{name}: {guide.description.rstrip('.')}." for name, guide in definition.guides.items())
+        parameters = {"type": "object", "properties": {"name": {"enum": list(definition.guides)}}, "required": ["name"]}
+        tools["load_guide"] = _tool("load_guide", f"Load further instructions. {listed}", parameters)
+    return definition.tools | tools
 
 
-BUILTINS = {
-    tool.name: tool
-    for tool in (
-        _tool(
-            "read_evidence",
-            "Read a page of an ev_ reference, from a byte offset or from the next match of find.",
-            "ref",
-            ref={"type": "string"},
-            offset={"type": "integer", "minimum": 0},
-            find={"type": "string"},
-        ),
-        _tool(
-            "read_ledger",
-            "List this run's past, newest first.",
-            "topic",
-            topic={"enum": ["steps", "summaries", *TOPICS]},
-            skip={"type": "integer", "minimum": 0},
-        ),
-    )
-}
+def _tool(name: str, description: str, parameters: dict[str, Any]) -> Tool:
+    return Tool(name, BUILT_IN, "read", description, parameters)
+
+
+def own_evidence(run: Run, ref: str) -> Original:
+    original = originals(run.workspace, [ref.strip()]).get(ref.strip())
+    if original is None or original.evidence.run_key != run.pk:
+        raise Unanswerable('This run has no such reference. read_ledger("steps") lists the ones it has.')
+    return original
 
 
 @dataclass(frozen=True)
@@ -57,70 +56,54 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Memory:
-    """Answers the built-in tools. A page always fits `allowance`, so it is never trimmed and paging makes progress."""
-
-    run: Run
-    texts: Texts
-    count: TokenCounter
-    allowance: int
+class Lookups:
+    task: RecordedTask
+    definition: Definition
+    pager: Pager
 
     def answer(self, name: str, arguments: dict[str, Any]) -> Page:
-        if name == "read_evidence":
-            return self._read_evidence(arguments["ref"], int(arguments.get("offset", 0)), arguments.get("find"))
-        return self._read_ledger(arguments["topic"], min(int(arguments.get("skip", 0)), MAX_SEQ))
-
-    def _read_evidence(self, ref: str, offset: int, find: str | None) -> Page:
-        ref = ref.strip()
-        original = originals(self.run.workspace, [ref]).get(ref)
-        if original is None or original.evidence.run_key != self.run.pk:
-            raise BadInput('This run has no such reference. read_ledger("steps") lists the ones it has.')
+        skip = min(int(arguments.get("skip", 0)), MAX_SEQ)
+        if name == "load_guide":
+            return Page(self.definition.guides[arguments["name"]].text.encode())
+        if name == "read_ledger":
+            return Page(self.pager.listing(arguments["topic"], self._entries(arguments["topic"], skip), skip))
+        if name == "search":
+            return self._search(arguments["query"], bool(arguments.get("earlier_runs")), skip)
+        original = own_evidence(self.task.run, arguments["ref"])
+        ref = original.evidence.ref
         if original.evidence.erased:
             return Page(erased_mark(ref).encode())
-        if offset > original.size:
-            raise BadInput(f"{ref} has only {original.size} bytes.")
-        if find:
-            match = original.find(find.encode(errors="surrogatepass"), offset)
-            if match is None:
-                return Page(f"[{ref}: no match from byte {offset} on]".encode())
-            offset = max(self._line_start(original, match), offset)
-        room = max(self.allowance - _HEADER_TOKENS, 4)
-        before = min(offset, 3)
-        window = original.read(offset - before, offset + room * MAX_BYTES_A_TOKEN + 4)
-        aligned = character_start(window, before)
-        start, window = offset - before + aligned, window[aligned:]
-        size = fitting_head(window, room, self.count) or min(len(window), 4)
-        end = start + size
-        after = f"next offset {end}" if end < original.size else "end"
-        return Page(f"[{ref} bytes {start}-{end} of {original.size}; {after}]\n".encode() + window[:size], (ref,))
+        return Page(self.pager.read_evidence(ref, original, arguments), (ref,))
 
-    def _line_start(self, original: Original, match: int) -> int:
-        start = max(match - min(_LEAD_IN_BYTES, self.allowance // 2), 0)
-        return start + original.read(start, match).rfind(b"\n") + 1
+    def _search(self, query: str, earlier_runs: bool, skip: int) -> Page:
+        if earlier_runs:
+            notes = recall(self.task.run, query, self.definition.context.recall_model)[skip:]
+            page = self.pager.listing("notes of earlier runs, not rules", (note.line for note in notes), skip)
+            return Page(page, tuple(note.ref for note in notes if note.line.encode() in page))
+        searched: list[str] = []
+        page = self.pager.search(query, self._sources(searched), skip)
+        return Page(page, tuple(ref for ref in searched if ref.encode() in page))
 
-    def _read_ledger(self, topic: str, skip: int) -> Page:
-        lines: list[str] = []
-        room = self.allowance - _HEADER_TOKENS
-        for line in self._entries(topic, skip):
-            tokens = self.count(line) + 1
-            if lines and tokens > room:
-                break
-            room -= tokens
-            lines.append(line)
-        if not lines:
-            return Page(f"[No {'more ' if skip else ''}{topic}]".encode())
-        return Page("\n".join([f"[{topic}, newest first; go on with skip={skip + len(lines)}]", *lines]).encode())
+    def _sources(self, searched: list[str]) -> Iterator[tuple[str, str, Source]]:
+        """Results first: a reply that holds the words may only be an earlier search for them."""
+        for kinds in ((e.ToolResult,), (*PEOPLES_WORDS, e.ModelReplied, e.SummaryMade, e.SummaryCorrected)):
+            for event, original in newest_first(self.task.run, kinds, self.task.state.reply_seq):
+                tool = event.payload.tool if isinstance(event.payload, e.ToolResult) else ""
+                if tool not in BUILTIN_TOOL_NAMES:
+                    searched.append(original.evidence.ref)
+                    yield f"step {event.step} {tool or event.kind}", original.evidence.ref, original
 
     def _entries(self, topic: str, skip: int) -> Iterator[str]:
         if topic in TOPICS:
-            facts = FactSource(self.run, self.texts, self.count)(topic, _ENTRIES_A_PAGE, skip)
-            yield from (render(entry, self.texts) for entry in facts.entries)
+            yield from (render(f.parts, self.task.texts) for f in self.task.facts(topic, _ENTRIES_A_PAGE, skip).entries)
             return
-        kinds = (e.SummaryMade,) if topic == "summaries" else (e.ModelReplied, e.ToolResult)
-        for event in decoded(stored(self.run, *kinds).order_by("-seq")[skip : skip + _ENTRIES_A_PAGE]):
+        kinds = (e.SummaryMade, e.SummaryCorrected) if topic == "summaries" else (e.ModelReplied, e.ToolResult)
+        for event in decoded(stored(self.task.run, *kinds).order_by("-seq")[skip : skip + _ENTRIES_A_PAGE]):
             match event.payload:
                 case e.SummaryMade() as summary:
                     yield f"steps {summary.first_step} to {summary.last_step}: {summary.failure or event.evidence}"
+                case e.SummaryCorrected() as fix:
+                    yield f"steps {fix.first_step} to {fix.last_step}, corrected by a person: {event.evidence}"
                 case e.ModelReplied():
                     yield f"step {event.step} your reply and arguments: {event.evidence}"
                 case e.ToolResult() as result:

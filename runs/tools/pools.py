@@ -21,10 +21,9 @@ class ToolRunner(Protocol):
 
 
 def pool_for(workspace: Workspace, version: AgentVersion, definition: Definition) -> ToolPool:
-    folder = unpack(workspace, version)
     with _lock:
         if version.digest not in _pools:
-            _pools[version.digest] = ToolPool(folder, definition)
+            _pools[version.digest] = ToolPool(unpack(workspace, version), definition)
         return _pools[version.digest]
 
 

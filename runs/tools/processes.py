@@ -36,6 +36,7 @@ class Outcome:
     trace: str = ""
     passing: bool = False
     full_size: int | None = None
+    in_doubt: bool = False
 
 
 class ToolPool:
@@ -166,6 +167,7 @@ def outcome_of(frame: Frame) -> Outcome:
         media_type=media_type or fields.get("media_type", TEXT),
         trace=fields.get("trace", ""),
         passing=fields.get("passing", False),
+        in_doubt=fields.get("in_doubt", False),
         full_size=fields.get("full_size"),
     )
 

@@ -167,9 +167,9 @@ def _result(run: Run, event: e.Event, result: e.ToolResult) -> ResultView:
 
 def _compaction(run: Run, event: e.Event, epoch: e.EpochStarted, first: int) -> CompactionView:
     fates = epoch.fates[first : first + PAGE_FATES]
-    wanted = [fate.seq for fate in fates] + [epoch.summary_seq or 0]
+    wanted = [fate.seq for fate in fates] + [next(iter(epoch.summary_seqs), 0)]
     origins = {origin.seq: origin for origin in decoded(stored(run).filter(seq__in=wanted))}
-    summary_event = origins.get(epoch.summary_seq or 0)
+    summary_event = origins.get(next(iter(epoch.summary_seqs), 0))
     summary_ref = summary_event.evidence if summary_event else None
     return CompactionView(
         event,

@@ -41,7 +41,7 @@ def test_every_key_is_read_and_survives_storage(tmp_path):
     definition = read_folder(write_folder(tmp_path, EVERY_KEY, CODE)).definition
     assert (definition.name, definition.instructions, definition.thinking) == ("Café", "Be brief.\n", "max")
     assert definition.limits == Limits(steps=7, tool_calls=70, cost_usd=Decimal("0.10"))
-    assert definition.context == ContextSettings("full", 8000, "deepseek-pro")
+    assert definition.context == ContextSettings(policy="full", budget_tokens=8000, summary_model="deepseek-pro")
     assert definition.inputs == {
         "day": Input("date", required=False, default="2026-07-01"),
         "rate": Input("number", choices=(0.5, 1)),

@@ -4,8 +4,9 @@ from access.actors import Actor
 from access.errors import Denied
 from access.models import Role
 from evidence.models import Evidence
+from runs.agents.cautions import cautions
 from runs.agents.folder import read_folder
-from runs.agents.versions import deploy, differences, find_version
+from runs.agents.versions import deploy, differences, find_version, unpack
 from runs.engine.foreground import drive_until_stopped
 from runs.record.verify import verify_version
 from tests.support.agents import call, write_agent
@@ -47,3 +48,27 @@ def test_a_swapped_file_is_caught(lab):
     other = Evidence.objects.get(ref=version.files["instructions.md"][0])
     Evidence.objects.filter(ref=version.files["tools.py"][0]).update(blob=other.blob, size=other.size)
     assert "tools.py" in verify_version(lab.actor.workspace, version)
+
+
+def test_a_changed_working_copy_is_written_again_before_use(lab):
+    version, _ = deploy(lab.actor, read_folder(write_agent(lab.folder)))
+    copy = unpack(lab.actor.workspace, version) / "tools.py"
+    assert not copy.stat().st_mode & 0o222
+    copy.unlink()
+    copy.write_text("raise SystemExit")
+
+    assert lab.run(call("pay", invoice="A")).status == "completed"
+    assert lab.shown_results() == ["paid A"]
+
+
+def test_what_is_probably_not_meant_earns_a_caution(lab):
+    folder = write_agent(lab.folder)
+    assert list(cautions(read_folder(folder))) == []
+
+    write_agent(folder, top='model = "deepseek-chat"')
+    (folder / "prod.env").write_text("KEY=1")
+    (folder / "agent.toml").write_text((folder / "agent.toml").read_text().replace('"once"', '"idempotent"'))
+    unpriced, keyless, secret = cautions(read_folder(folder))
+    assert "deepseek-chat has no price" in unpriced
+    assert keyless.startswith("pay is declared idempotent")
+    assert secret.endswith("prod.env.")

@@ -149,7 +149,7 @@ def test_effects_that_outgrow_their_share_are_counted_listed_and_still_enforced(
     )
 
     assert len(lab.marks("pay")) == 100
-    assert re.search(r'\d+ older, listed by read_ledger\(\\"effects\\"\)', lab.step_requests()[-1].decode())
+    assert re.search(r'\d+ more, listed by read_ledger\(\\"effects\\"\)', lab.step_requests()[-1].decode())
     assert "Not run again: step 1" in lab.shown_results()[-2]
     assert "paid I-0-0" in lab.shown_results()[-1]
 

@@ -16,7 +16,8 @@ from runs import actions
 from runs.engine import crashpoints, leases
 from runs.engine.foreground import drive_until_stopped
 from runs.record.verify import verify_run
-from tests.support.agents import call
+from runs.situation import call_in_doubt
+from tests.support.agents import call, wait_until
 
 STEPS = [
     [call("look", what="a", lines=30), call("look", what="b", lines=30)],
@@ -116,3 +117,28 @@ def test_an_interrupted_command_is_in_doubt_too(lab, kill):
 
     assert drive_until_stopped(lab.fresh(run)).cause == "in_doubt"
     assert lab.marks("write") == ["out.csv"]
+
+
+def test_a_call_that_a_cancelled_run_left_open_can_still_be_settled(lab, kill):
+    run = lab.start(call("pay", invoice="A-1"))
+    assert kill(run, "tools_returned")
+    run = actions.cancel(lab.actor, run.uid)
+
+    run = actions.settle(lab.actor, run.uid, call_in_doubt(run, lab.state(run)).started, "happened")
+    assert (run.status, call_in_doubt(run, lab.state(run))) == ("cancelled", None)
+    assert verify_run(lab.fresh(run)) is None
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="only a database server can drop a connection")
+def test_a_connection_dropped_during_a_payment_does_not_lose_its_result(lab):
+    (lab.world / "gate").touch()
+    run = lab.start(call("pay", invoice="A-1"))
+    lab.in_thread(lambda: drive_until_stopped(run))
+    wait_until(lambda: lab.marks("pay"))
+    with connection.cursor() as cursor:
+        others = "datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
+        cursor.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+        assert cursor.fetchall()
+    lab.join_threads()
+
+    assert (lab.fresh(run).status, lab.events(run, "call_interrupted")) == ("completed", [])

@@ -11,7 +11,8 @@ from agentops.demo.standin import Call
 from runs import actions
 from runs.engine.foreground import drive_until_stopped
 from runs.models import Attempt
-from runs.record import ledger
+from runs.record import projections
+from runs.record.verify import verify_run
 from tests.support.agents import call
 
 
@@ -24,22 +25,24 @@ def test_a_read_runs_each_time(lab):
 def test_a_completed_payment_is_never_repeated_however_it_is_asked_for(lab):
     lab.run(
         [call("pay", invoice="A"), call("pay", invoice="A")],
-        Call("pay", '{"amount": 10.0,  "invoice": "A"}'),
+        [call("look", what="a"), Call("pay", '{"amount": 10.0,  "invoice": "A"}')],
         call("pay", invoice="A", retry_reason="I insist"),
         call("pay", invoice="A", amount=11),
     )
 
     assert lab.marks("pay") == ["A", "A"]
-    repeats = lab.shown_results()[1:4]
+    repeats = [lab.shown_results()[n] for n in (1, 3, 4)]
     assert repeats == ["[Not run again: step 1 made this same call. Its result follows.]\npaid A"] * 3
 
 
 def test_a_failure_stands_until_the_model_gives_a_reason(lab):
     declined = call("pay", invoice="declined")
-    run = lab.run(declined, declined, call("pay", invoice="declined", retry_reason="New card"))
+    run = lab.run(
+        declined, declined, call("look", what="cards"), call("pay", invoice="declined", retry_reason="New card")
+    )
 
     assert len(lab.marks("declined")) == 2
-    first, second, third = lab.shown_results()
+    first, second, _, third = lab.shown_results()
     assert first == third == "Error: ValueError: card declined"
     assert "give retry_reason" in second
     assert second.endswith("ValueError: card declined")
@@ -132,8 +135,76 @@ def test_the_ledger_can_be_rebuilt_from_the_events(lab):
 
     before = rows()
     with write_transaction():
-        ledger.rebuild(run)
+        projections.rebuild(run)
     assert rows() == before
     assert [(row["outcome"], row["superseded"]) for row in before] == [
         ("failed", True), ("ok", False), ("failed", False), ("failed", False)
     ]  # fmt: skip
+
+
+def test_no_reason_reopens_a_call_that_an_operator_forbade(lab):
+    again = call("pay", invoice="unsure", retry_reason="I am sure that it is fine")
+    run = lab.run(call("pay", invoice="unsure"), again)
+    assert (run.status, run.cause) == ("waiting", "in_doubt")
+
+    started = lab.state(run).calls("in_doubt")[0].started
+    run = drive_until_stopped(actions.settle(lab.actor, run.uid, started, "failed", "Do not pay this"))
+    assert (run.status, lab.marks("pay")) == ("completed", ["unsure"])
+    assert "an operator decided that it must not run" in lab.shown_results()[1]
+
+
+def test_a_payment_that_raised_after_its_effect_is_checked_before_it_is_tried_again(lab):
+    checked = {"pay": 'check = "tools.py:was_paid"'}
+    steps = [
+        call("pay", invoice=invoice, **reason)
+        for invoice in ("lost-response", "declined")
+        for reason in ({}, {"retry_reason": "Again"})
+    ]
+    lab.run(*steps, tools=checked)
+
+    assert (lab.marks("pay"), len(lab.marks("declined"))) == (["lost-response"], 2)
+    assert lab.shown_results()[:2] == ["Error: TimeoutError: read timed out", "paid lost-response"]
+
+
+def test_a_worker_that_lacks_a_declared_variable_calls_nothing(lab, monkeypatch):
+    run = lab.run(call("pay", invoice="A"), top='env = ["BANK_KEY"]')
+    assert (run.status, run.cause, lab.model.requests) == ("failed", "missing_env", [])
+    assert "BANK_KEY" in lab.why(run)
+
+    monkeypatch.setenv("BANK_KEY", "")
+    assert lab.resume(run).status == "completed"
+
+
+def test_a_changed_ledger_is_caught_and_can_be_rebuilt(lab):
+    run = lab.run(call("pay", invoice="A"), call("pay", invoice="B"))
+    second = lab.events(run, "tool_result")[1].seq
+
+    for tamper in (lambda rows: rows.delete(), lambda rows: rows.update(outcome="passing")):
+        tamper(Attempt.objects.filter(seq=second))
+        assert verify_run(run).seq == second
+        with write_transaction():
+            projections.rebuild(run)
+        assert verify_run(run) is None
+
+
+def test_a_key_makes_calls_the_same_whatever_their_other_arguments(lab):
+    lab.run(call("pay", invoice="A", amount=5), call("pay", invoice="A", amount=6), tools={"pay": 'key = ["invoice"]'})
+
+    assert lab.marks("pay") == ["A"]
+    assert "made a call with this same invoice" in lab.shown_results()[1]
+
+
+def test_a_key_can_be_unique_across_an_agents_runs_even_at_the_same_moment(lab):
+    shared = {"pay": 'key = ["invoice"]\nunique = "agent"'}
+    first = lab.run(call("pay", invoice="A"), tools=shared)
+    lab.run(call("pay", invoice="A"), tools=shared)
+    assert lab.shown_results() == [
+        f"[Not run again: step 1 of {first.uid} made a call with this same invoice. Its result follows.]\npaid A"
+    ]
+
+    racers = [lab.start(call("pay", invoice="B"), tools=shared) for _ in range(4)]
+    for racer in racers:
+        lab.in_thread(lambda racer=racer: drive_until_stopped(racer))
+    lab.join_threads()
+    assert lab.marks("pay") == ["A", "B"]
+    assert {lab.fresh(racer).status for racer in racers} == {"completed"}

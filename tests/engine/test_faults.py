@@ -2,6 +2,7 @@
 
 import json
 import socket
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -164,3 +165,26 @@ def test_an_overflow_compacts_harder_once_and_a_second_halts(lab):
 
     lab.model.inject(*["overflow"] * 3)
     assert lab.run().status == "halted"
+
+
+def test_a_stream_that_breaks_is_priced_as_an_estimate_and_counts_towards_the_limit(lab):
+    lab.model.inject(*["no-finish"] * 6)
+    run = lab.run(tables="[limits]\ncost_usd = 0.0002")
+
+    assert (run.status, run.cause, run.estimated) == ("halted", "cost_limit", True)
+    assert len(lab.model.requests) < 6
+
+
+def test_a_web_page_in_place_of_the_api_is_named(lab, monkeypatch):
+    class Website(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<h1>Welcome</h1>")
+
+    with HTTPServer(("127.0.0.1", 0), Website) as server:
+        lab.in_thread(server.serve_forever)
+        monkeypatch.setenv("DEEPSEEK_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+        run = lab.run()
+        server.shutdown()
+
+    assert f"{server.server_port} answered with a web page" in lab.why(run)

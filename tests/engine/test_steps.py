@@ -148,4 +148,4 @@ def test_a_step_takes_two_commits_and_the_same_queries_however_long_the_run(lab,
     steps = [queries[start:end] for start, end in pairwise(marks[1:])]
     assert {step.count("COMMIT") for step in steps} == {2}
     # One more when a checkpoint is due.
-    assert {len(step) for step in steps} == {14, 15}
+    assert {len(step) for step in steps} == {16, 17}

@@ -23,6 +23,9 @@ from pathlib import Path
 class Busy(Exception):
     passing = True
 
+class Unsure(Exception):
+    in_doubt = True
+
 def _mark(run_inputs, name, text):
     with open(Path(run_inputs["world"]) / name, "a") as file:
         print(text, file=file)
@@ -69,6 +72,10 @@ def pay(invoice: str, run_inputs, amount: float = 10) -> str:
         raise ValueError("card declined")
     _mark(run_inputs, "pay", invoice)
     _wait_at_gate(run_inputs)
+    if invoice == "lost-response":
+        raise TimeoutError("read timed out")
+    if invoice == "unsure":
+        raise Unsure("the bank hung up")
     if invoice == "hang":
         time.sleep(30)
     return f"paid {invoice}"
@@ -111,8 +118,11 @@ def script(*steps, summary="Worked through the list."):
 
     def brain(request):
         if is_summary_request(request):
+            if callable(summary):
+                return summary(request)
             return summary if isinstance(summary, Answer) else Answer(summary)
-        replies = [message["content"] for message in request["messages"] if message["role"] == "assistant"]
+        said = [message["content"] for message in request["messages"] if message["role"] == "assistant"]
+        replies = [text for text in said if text.startswith("Step ")]
         done = int(replies[-1].split()[1]) if replies else 0
         if done >= len(steps):
             return Answer("All done.", "Nothing is left.")

@@ -63,6 +63,8 @@ def test_a_long_run_of_our_own_takes_the_queries_of_a_short_one(lab, operator):
                 payload = event.payload
                 if isinstance(payload, e.ModelReplied):
                     payload = replace(payload, epoch=state.epoch)
+                if isinstance(payload, e.ToolResult):
+                    payload = replace(payload, fingerprint=state.seq, repeats=None)
                 journal.append(payload, journal.prepare(texts[event.evidence]) if event.evidence else None)
     compare(operator, pages_of(short), pages_of(journal.run))
 

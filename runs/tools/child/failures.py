@@ -26,9 +26,9 @@ def headline(error: BaseException) -> str:
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
-def is_passing(error: BaseException) -> bool:
+def is_marked(error: BaseException, mark: str) -> bool:
     try:
-        return bool(getattr(error, "passing", False))
+        return bool(getattr(error, mark, False))
     except Exception:
         return False
 

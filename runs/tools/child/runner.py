@@ -63,7 +63,8 @@ def describe(folder: str, request: dict[str, Any]) -> Reply:
     key = "python"
     try:
         tool = signature_of(folder, request[key])
-        described = {"description": tool.description, "parameters": tool.schema}
+        takes_key = any(parameter.name == "idempotency_key" for parameter in tool.parameters)
+        described = {"description": tool.description, "parameters": tool.schema, "takes_key": takes_key}
         key = "check"
         if request[key]:
             tool.require_fit(load_function(folder, request[key]))
@@ -87,7 +88,8 @@ def call(folder: str, request: dict[str, Any], announce_entry: Callable[[], None
             # Reading False either way could lose a payment or repeat it.
             raise TypeError("a check returns None if the effect did not happen, else the result; this returned False")
     except BaseException as error:
-        fields = {"kind": "raised", "trace": failures.trace(error, folder), "passing": failures.is_passing(error)}
+        marks = {mark: failures.is_marked(error, mark) for mark in ("passing", "in_doubt")}
+        fields = {"kind": "raised", "trace": failures.trace(error, folder), **marks}
         return reply(fields, results.from_text(failures.headline(error)))
     if checking and value is None:
         return {"kind": "absent"}, b""

@@ -1,0 +1,126 @@
+"""Running calls that have been started, and turning how each ended into an event that is ready to append."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from access.transactions import give_back_connection
+from compaction.memory import Pager, Unanswerable
+from compaction.structured import page_allowance
+from compaction.wire import Call
+from evidence.writing import TEXT, Draft
+from runs.engine import crashpoints
+from runs.engine.results import Result, make_result
+from runs.engine.session import Session
+from runs.record import events as e
+from runs.record.ledger import idempotency_key
+from runs.tools.builtins import BUILT_IN, Lookups
+from runs.tools.gate import Allowed
+from runs.tools.keeping import KEEPING, Keeping
+from runs.tools.pools import ToolRunner
+from runs.tools.processes import CallContext, Outcome
+
+
+@dataclass(frozen=True)
+class Started:
+    call: int
+    seq: int
+    asked: Call
+    allowed: Allowed
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    payload: e.CallInterrupted
+    evidence: Draft
+
+
+def call_context(session: Session, allowed: Allowed) -> CallContext:
+    key = idempotency_key(session.run, allowed.tool.unique == "agent", allowed.key)
+    return CallContext(session.run.uid, session.inputs, key)
+
+
+def execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:
+    crashpoints.reach("before_tools")
+    outcomes = _run_in_processes(session, [start for start in started if start.allowed.tool.python != BUILT_IN])
+    return [
+        _ending(session, start, *outcomes[start.call]) if start.call in outcomes else _built_in(session, start)
+        for start in started
+    ]
+
+
+def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tuple[Outcome, int]]:
+    if not started:
+        return {}
+    runner = session.runner
+    contexts = [call_context(session, start.allowed) for start in started]
+    give_back_connection()
+
+    def run(start: Started, context: CallContext) -> tuple[int, tuple[Outcome, int]]:
+        began = time.monotonic()
+        outcome = _call(runner, start.allowed, context)
+        return start.call, (outcome, round((time.monotonic() - began) * 1000))
+
+    if len(started) == 1:
+        return dict(map(run, started, contexts))
+    threads = ThreadPoolExecutor(len(started))
+    try:
+        return dict(threads.map(run, started, contexts))
+    finally:
+        # Ctrl-C must not wait for the slowest tool.
+        threads.shutdown(wait=False)
+
+
+def _call(runner: ToolRunner, allowed: Allowed, context: CallContext) -> Outcome:
+    if allowed.check_first:
+        checked = runner.check(allowed.tool, allowed.arguments, context)
+        if checked.kind == "ok":
+            return checked
+        if checked.kind != "absent":
+            why = b"It failed before, and its check cannot tell whether it took effect then: " + checked.content
+            return Outcome("raised", why, TEXT, in_doubt=True)
+    return runner.call(allowed.tool, allowed.arguments, context)
+
+
+def _built_in(session: Session, start: Started) -> Result:
+    name, arguments = start.allowed.tool.name, start.allowed.arguments
+    try:
+        if name in KEEPING:
+            kept = Keeping(session.journal, session.definition, session.count).keep(name, arguments)
+            return make_result(
+                session, start.call, name, "ok", kept.answer.encode(), before=[(kept.payload, kept.evidence)]
+            )
+        pager = Pager(page_allowance(session.estimated_budget, session.state.reply_calls), session.count)
+        page = Lookups(session.task, session.definition, pager).answer(name, arguments)
+    except Unanswerable as error:
+        return make_result(session, start.call, name, "refused", str(error).encode(errors="replace"))
+    return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
+
+
+def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
+    name = start.allowed.tool.name
+    match outcome.kind:
+        case "timeout" | "crashed" | "not_started":
+            interrupted = e.CallInterrupted(start.call, name, outcome.kind)
+            return Interrupted(interrupted, session.journal.prepare(outcome.content))
+        case "raised" if outcome.in_doubt:
+            return Interrupted(e.CallInterrupted(start.call, name, "unsure"), session.journal.prepare(outcome.content))
+        case "raised":
+            failure: e.Outcome = "passing" if outcome.passing else "failed"
+            return make_result(
+                session, start.call, name, failure, outcome.content, trace=outcome.trace, latency_ms=latency_ms
+            )
+    preface = ""
+    if outcome.full_size:
+        preface = f"[Cut: the tool returned {outcome.full_size:,} bytes, and only the first are kept.]\n"
+    return make_result(
+        session,
+        start.call,
+        name,
+        "ok",
+        outcome.content,
+        media_type=outcome.media_type or TEXT,
+        preface=preface,
+        latency_ms=latency_ms,
+        full_size=outcome.full_size,
+    )

@@ -1,0 +1,98 @@
+"""The built-in tools with which the agent keeps something: a note, a pin, a milestone. Each answers with its event."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from compaction.fitting import fits
+from compaction.memory import Unanswerable
+from compaction.messages import Span
+from compaction.structured import pin_tokens
+from compaction.tokens import TokenCounter
+from compaction.wire import encodable
+from compaction.wording import most_words
+from evidence.writing import JSON, Draft
+from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
+from runs.record import events as e
+from runs.record.journal import Journal
+from runs.record.task import MilestoneText
+from runs.tools.builtins import own_evidence
+
+KEEPING = ("note", "milestone")
+
+
+@dataclass(frozen=True)
+class Kept:
+    answer: str
+    payload: e.Payload
+    evidence: Draft | None = None
+
+
+@dataclass(frozen=True)
+class Keeping:
+    journal: Journal
+    definition: Definition
+    count: TokenCounter
+
+    def keep(self, name: str, arguments: dict[str, Any]) -> Kept:
+        if name == "milestone":
+            return self._milestone(arguments)
+        text, ref = encodable(arguments.get("text", "")).strip(), arguments.get("ref", "")
+        if arguments["kind"] == "pin":
+            return self._pin(ref, text)
+        if not text:
+            raise Unanswerable("Give the note's text.")
+        self._require_short(text, "note")
+        source = own_evidence(self.journal.run, ref).evidence.ref if ref else None
+        evidence = self.journal.prepare(text, sources=(source,) if source else ())
+        return Kept("Noted.", e.NoteMade(arguments["kind"], len(evidence.content), source), evidence)
+
+    def _pin(self, ref: str, quoted: str) -> Kept:
+        original = own_evidence(self.journal.run, ref)
+        span = Span(original.evidence.ref, 0, original.size)
+        if quoted:
+            if (start := original.find(quoted.encode())) is None:
+                raise Unanswerable(f"{span.ref} does not hold that text. Quote it exactly.")
+            span = Span(span.ref, start, start + len(quoted.encode()))
+        most = pin_tokens(self.journal.state.budget)
+        if not fits(original.read(span.start, min(span.end, span.start + 20 * most)), most, self.count):
+            raise Unanswerable(f"A pin holds {most} tokens at most. Give, as text, a quote of the part that you need.")
+        return Kept("Pinned.", e.Pinned(span))
+
+    def _milestone(self, arguments: dict[str, Any]) -> Kept:
+        phase = self._next_phase(arguments.get("phase"))
+        permitted = self.definition.phases.get(phase, tuple(self.definition.tools))
+        allowed = arguments.get("allowed_next_actions")
+        if allowed is not None:
+            # Built-in tools are always allowed, so naming one is harmless.
+            allowed = [name for name in allowed if name not in BUILTIN_TOOL_NAMES]
+            if beyond := [name for name in allowed if name not in permitted]:
+                raise Unanswerable(
+                    f"allowed_next_actions can only narrow this phase's tools ({', '.join(permitted) or 'none'});"
+                    f" {beyond[0][:80]!r} is not one of them. The milestone was not recorded."
+                )
+        lists = ([*map(encodable, arguments.get(key, ()))] for key in ("done", "remaining", "open_questions"))
+        text = MilestoneText(next(lists), next(lists), next(lists), allowed, phase)
+        content = msgspec.json.encode(text)
+        self._require_short(content.decode(), "milestone")
+        done_at = content.index(b"[")
+        done = (done_at, done_at + len(msgspec.json.encode(text.done)))
+        reached = e.MilestoneReached(len(content), done, phase, None if allowed is None else tuple(allowed))
+        return Kept("Recorded.", reached, self.journal.prepare(content, JSON))
+
+    def _next_phase(self, asked: str | None) -> str:
+        """Phases go in order, or the agent could give itself any tool by naming its phase."""
+        order, current = list(self.definition.phases), self.journal.state.phase
+        if not order or asked in (None, current):
+            return current
+        following = order[order.index(current) + 1 :][:1]
+        if [asked] != following:
+            raise Unanswerable(
+                f"The phase is {current}; " + (f"only {following[0]} can follow." if following else "it is the last.")
+            )
+        return following[0]
+
+    def _require_short(self, text: str, noun: str) -> None:
+        if (tokens := self.count(text)) > (most := most_words(self.journal.state.budget)):
+            raise Unanswerable(f"This {noun} has about {tokens} tokens, and {most} is the most. Shorten it.")
