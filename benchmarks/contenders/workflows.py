@@ -1,0 +1,88 @@
+"""DBOS: one workflow, in which each model call and each tool call is a step."""
+
+import sqlite3
+from contextlib import closing
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from sqlalchemy import Connection, Engine, event
+
+from benchmarks import workload
+from benchmarks.lanes import Pace, Task, durability
+from benchmarks.timing import Stopwatch, Time
+from benchmarks.workload import Message
+
+WORKFLOW_ID = "benchmark"
+
+
+class Default:
+    tuning: DBOSConfig = {}
+
+    def __init__(self, task: Task) -> None:
+        self.database = task.folder / "dbos.sqlite3"
+        self._pages = workload.read_pages(task.log, task.steps)
+        self._replay = Time(0, 0)
+
+    def run(self, pace: Pace) -> tuple[str, str]:
+        steps = len(self._pages)
+        url = f"sqlite:///{self.database}"
+        quiet: DBOSConfig = {"enable_otlp": False, "log_level": "ERROR"}
+        DBOS(config={"name": "benchmark", "system_database_url": url, **quiet, **self.tuning})
+        engine = _launch()
+
+        @DBOS.step()
+        def model(messages: list[Message]) -> Message:
+            done = (len(messages) - 2) // 2
+            if DBOS.workflow_id == WORKFLOW_ID:
+                pace(done)
+            return workload.reply(done, steps)
+
+        @DBOS.step()
+        def tool(reply: Message) -> Message:
+            return workload.result(reply, self._pages)
+
+        @DBOS.workflow()
+        def agent() -> None:
+            engine.dispose()
+            stopwatch = Stopwatch()
+            messages = workload.opening()
+            for _ in range(steps):
+                messages.append(model(messages))
+                messages.append(tool(messages[-1]))
+            self._replay = stopwatch.read()
+            assert messages[-1]["content"] == self._pages[-1]
+            model(messages)
+
+        with SetWorkflowID(WORKFLOW_ID):
+            agent()
+        with closing(engine.raw_connection()) as connection:
+            assert isinstance(connection.driver_connection, sqlite3.Connection)
+            return durability(connection.driver_connection)
+
+    def time_loads(self) -> list[Time]:
+        """A fork replays recorded steps as a recovery does. Only the replay is timed, not the copy or the queue."""
+        DBOS.fork_workflow(WORKFLOW_ID, start_step=2 * len(self._pages) + 1).get_result()
+        return [self._replay]
+
+
+class Tuned(Default):
+    # The default, pickle in base64, is a third larger.
+    tuning: DBOSConfig = {"serializer": DBOSPortableJSONSerializer()}
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        # DBOS sets no journal mode, and the file remembers this one.
+        with closing(sqlite3.connect(self.database)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+
+
+def _launch() -> Engine:
+    """Returns the engine that DBOS made for itself."""
+    engines: list[Engine] = []
+
+    def note(connection: Connection) -> None:
+        engines.append(connection.engine)
+
+    event.listen(Engine, "engine_connect", note)
+    DBOS.launch()
+    event.remove(Engine, "engine_connect", note)
+    return engines[-1]
