@@ -24,7 +24,17 @@ from runs.ingest.transcript import Reply, Said, Transcript
 POLICIES = ("full", "truncate", "mask", "summarize", "structured")
 PRICE = PEAK_PRICES["deepseek-flash"][-1][1]
 LONG_RUN_STEPS = 1000
-COLUMNS = ("Policy", "Cost", "Input tokens", "Cache hits", "Peak tokens", "Compactions", "In the prompt", "One read away", "Lost")
+COLUMNS = (
+    "Policy",
+    "Cost",
+    "Input tokens",
+    "Cache hits",
+    "Peak tokens",
+    "Compactions",
+    "In the prompt",
+    "One read away",
+    "Lost",
+)
 
 
 def as_messages(transcript: Transcript) -> list[Json]:
@@ -54,7 +64,7 @@ def read_folder(folder: Path) -> Iterator[list[Json]]:
 
 
 def end_to_end(runs: Sequence[list[Json]]) -> Iterator[list[Json]]:
-    """The runs' steps as runs of 1,000, each under the first run's instructions and goal. Leftover steps are dropped."""
+    """The runs' steps as runs of 1,000, each under the first run's instructions and goal; the rest is dropped."""
     opening = runs[0][: [message["role"] for message in runs[0]].index("assistant")]
     long_run, steps = list(opening), 0
     for message in (message for run in runs for message in run if message["role"] in ("assistant", "tool")):
@@ -125,7 +135,9 @@ def main() -> None:
     print("No model is called: the agent's actions are held fixed, and summaries are stand-ins.")
     print_table(f"{len(runs)} runs", runs, base, options.policy or POLICIES)
     if long_runs := list(end_to_end(runs)):
-        print_table(f"Their steps end to end, as {len(long_runs)} long runs", long_runs, base, options.policy or POLICIES)
+        print_table(
+            f"Their steps end to end, as {len(long_runs)} long runs", long_runs, base, options.policy or POLICIES
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Context policies for long agent runs, in pure Python. `compaction.conversation` applies one to a message list."""

@@ -65,6 +65,9 @@ class Conversation:
         self._calls: Sequence[Call] = ()
         self._unanswered: list[int] = []
         self._held: list[tuple[Kind, Parts, str]] = []
+        # The current epoch's messages as JSON; each is written out once.
+        self._sent: list[Json] = []
+        self._encoder = MessageEncoder(self.read)
         self._step = self._seq = self._epoch_seq = 0
 
     def read(self, ref: str, start: int = 0, end: int | None = None) -> bytes | None:
@@ -124,7 +127,8 @@ class Conversation:
                 plan = self.policy.plan(self._context(moment))
             if plan:
                 self._compact(self._context(moment), plan)
-        return self._as_json(self.messages)
+        self._sent += [msgspec.json.decode(self._encoder.encode(m)) for m in self.messages[len(self._sent) :]]
+        return list(self._sent)
 
     def answer(self, name: str, arguments: Json) -> str:
         """Answers a call of one of `memory.READING_TOOLS`."""
@@ -235,7 +239,7 @@ class Conversation:
         self._summaries += summaries
         self.epochs.append((plan, epoch))
         self.messages = list(epoch.messages)
-        self._epoch_seq = self._seq
+        self._epoch_seq, self._sent = self._seq, []
         self.gauge.start_epoch(self._overhead + total_tokens(self.messages))
 
     def _as_json(self, messages: Iterable[Message]) -> list[Json]:

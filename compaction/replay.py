@@ -40,7 +40,7 @@ class Setup:
     effects: Mapping[str, str] = field(default_factory=dict)
     # The provider's tokenizer. The policy itself only has the estimate, corrected by these counts.
     measure: TokenCounter = estimate
-    # No model writes the summaries. Each is 500 tokens of the identifiers that came up most, or of nothing.
+    # No model writes the summaries. Each is 500 tokens, with the identifiers that came up most or with none.
     blank_summaries: bool = False
     # Adds a search to the run before each step that uses an identifier which its prompt lacks.
     force_reads: bool = False
@@ -87,6 +87,7 @@ class _Replay:
             effects=setup.effects,
             price=setup.price,
         )
+        self._text = cache(lambda message: message_text(message, self._conversation.read))
         self._cache = PrefixCache()
         self._tally = Tally()
         self._heard: list[tuple[bool, str]] = []
@@ -108,8 +109,9 @@ class _Replay:
         arguments = "\n".join(map(argument_text, reply.tool_calls))
         needed = [name for name in identifiers(arguments) if self._first_came_in_a_result(name)]
         prompt = conversation.prompt()
-        shown = "\n".join(message_text(item, conversation.read) for item in conversation.messages) if needed else ""
-        missing = [name for name in needed if name not in shown]
+        missing = [
+            name for name in needed if not any(name in self._text(item) for item in reversed(conversation.messages))
+        ]
         reachable = [name for name in missing if self._one_search_finds(name)]
         tally.present += len(needed) - len(missing)
         tally.one_read_away += len(reachable)
@@ -166,6 +168,7 @@ class _Replay:
     def _summarise(self, request: list[Json]) -> str:
         names: Counter[str] = Counter()
         for message in () if self._setup.blank_summaries else request[2:-1]:
+            # `structured` asks for a summary of the steps alone, and `summarize` of the last summary too.
             if self._conversation.policy.offers_memory and message["role"] == "user":
                 continue
             reply = _as_reply(message)

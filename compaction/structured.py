@@ -23,9 +23,11 @@ SUMMARY_SHARE = 0.1
 NEEDED_SHARE = 0.05
 NAME_SHARE = 0.06
 REFERENCE_SHARE = 0.01
+# What is only likely to be needed is rewritten at each epoch, so it does not grow with a budget past this.
+MOST_SHARED_ROOM = 60_000
 NOTICE = "[Notice] Older steps will soon leave your context. Keep what you will need with note or milestone."
-# How near a compaction is when the agent is told.
-NEAR = 0.85
+# How near a compaction for the sake of cost is when the agent is told.
+NEAR = 0.9
 # At the end of a phase, little of the history is still needed, so a compaction that is half due happens.
 DUE_AT_PHASE_END = 0.5
 
@@ -56,7 +58,7 @@ class Structured(Policy):
         if (cause := _cause(context)) is None:
             return None
         room = _room(context)
-        cut = epochs.cut_keeping(context.messages, room * RECENT_SHARE)
+        cut = epochs.cut_keeping(context.messages, min(room, MOST_SHARED_ROOM) * RECENT_SHARE)
         words = _summary_tokens(room) // 2
 
         def question(first: int, last: int, parts: int) -> str:
@@ -70,10 +72,17 @@ class Structured(Policy):
         return Plan(cause, cut, requests) if requests or cause in ("budget", "operator") else None
 
     def notice(self, context: Context) -> str | None:
-        return NOTICE if _notice_position(context) is None and _nearness(context) >= NEAR else None
+        if _notice_position(context) is not None:
+            return None
+        fresh = [message for message in context.messages if message.seq > context.moment.epoch]
+        steps = sum(message.kind == "reply" for message in fresh)
+        two_more_steps = 2 * total_tokens(epochs.history(fresh)) // max(steps, 1)
+        near = context.overflows(epochs.ASK_TOKENS + two_more_steps) or _dueness_by_cost(context) >= NEAR
+        return NOTICE if near and steps > 1 else None
 
     def rebuild(self, context: Context, plan: Plan, summaries: Sequence[Summary]) -> Epoch:
         room = _room(context)
+        spare = min(room, MOST_SHARED_ROOM)
         start = epochs.opening(context)
         leaving = context.messages[: plan.cut]
         recent = _lean(context, epochs.history(context.messages[plan.cut :]))
@@ -81,12 +90,12 @@ class Structured(Policy):
         end = [context.message("state", state.parts)] if state.parts else []
 
         carried = Carried(context, [*leaving, *(m for m in context.messages[plan.cut :] if m.kind == "earlier")])
-        carried.add_summaries([*context.summaries, *summaries], int(room * SUMMARY_SHARE), 2 * _summary_tokens(room))
+        carried.add_summaries([*context.summaries, *summaries], int(spare * SUMMARY_SHARE), 2 * _summary_tokens(room))
         carried.add_pins(int(room * PIN_SHARE))
-        carried.add_needed_lines(int(room * NEEDED_SHARE))
-        carried.add_references(int(room * REFERENCE_SHARE))
+        carried.add_needed_lines(int(spare * NEEDED_SHARE))
+        carried.add_references(int(spare * REFERENCE_SHARE))
         elsewhere = "\n".join(message_text(message, context.read) for message in [*start, *recent, *end])
-        carried.add_names(int(room * NAME_SHARE), elsewhere)
+        carried.add_names(int(spare * NAME_SHARE), elsewhere)
         if len(carried.parts) > 1 or epochs.history(leaving):
             start.append(context.message("earlier", carried.parts))
 
@@ -130,7 +139,8 @@ def _nearness(context: Context) -> float:
 def _next_rewrite(context: Context) -> float:
     """About how many tokens a new epoch would write: as many as the last did, and at least its usual sections."""
     last = sum(message.tokens for message in context.messages if message.kind in epochs.REWRITTEN)
-    return max(last, context.budget * NAME_SHARE + SUMMARY_TOKENS) + context.budget * RECENT_SHARE
+    spare = min(context.budget, MOST_SHARED_ROOM)
+    return max(last, spare * NAME_SHARE + SUMMARY_TOKENS) + spare * RECENT_SHARE
 
 
 def _would_halve(context: Context) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from access.errors import BadInput
 from runs.agents.definition import ContextSettings, Definition, Input, Limits
 from runs.agents.folder import read_folder
+from tests.support.agents import write_agent
 from tests.support.folders import HEAD, write_folder
 
 TOOL = '[tools.pay]\npython = "tools.py:pay"\neffect = "once"\n'
@@ -130,3 +131,26 @@ def test_instructions_in_a_legacy_encoding_are_not_guessed(tmp_path):
 def test_empty_instructions_are_refused(tmp_path):
     with pytest.raises(BadInput, match=r"instructions\.md: the file is empty"):
         read_folder(write_folder(tmp_path, files={"instructions.md": "\n"}))
+
+
+@pytest.mark.parametrize(
+    ("agent", "words"),
+    [
+        ({"tools": {"pay": 'key = ["invoce"]'}}, "not an argument of pay. Did you mean 'invoice'"),
+        ({"tools": {"pay": 'key = ["amount"]'}}, "which a call may leave out"),
+        ({"tools": {"pay": 'grounded = ["iban"]'}}, "'grounded' names 'iban'"),
+        ({"tools": {"write": 'unique = "agent"'}}, "'unique' is for tools"),
+        ({"tools": {"look": 'show = ["a[?b]"]'}}, "must be a JSON path"),
+        ({"tables": '[phases.one]\ntools = ["lok"]'}, "Did you mean 'look'"),
+        ({"tables": '[guides.x]\nfile = "gone.md"\ndescription = "X"'}, "not among the agent's files"),
+        (
+            {"tables": '[guides.x]\nfile = "tools.py"\ndescription = "X"\n[context]\nbudget_tokens = 500'},
+            "a guide may take 125",
+        ),
+        ({"tables": "[context]\nrules_tokens = 3"}, "their slot .rules_tokens. holds 3"),
+        ({"tables": '[context]\npolicy = "my.module:Mine"'}, "cannot be imported"),
+    ],
+)
+def test_a_mistake_in_the_keys_for_context_and_guards_is_named_with_its_line(tmp_path, agent, words):
+    with pytest.raises(BadInput, match=rf"agent\.toml, line \d+.*{words}"):
+        read_folder(write_agent(tmp_path / "clerk", **agent))

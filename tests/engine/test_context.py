@@ -12,24 +12,12 @@ from runs import actions
 from runs.engine.foreground import drive_until_stopped
 from runs.record.prompts import request_answered_by, request_at_step
 from runs.record.verify import verify_run
-from tests.support.agents import RULE, call, is_summary_request
+from tests.support.agents import RULE, budget, call, filler, is_summary_request, last_result
 from tests.support.deepseek import true_tokens, validate
-
-
-def budget(tokens, more=""):
-    return f"[context]\nbudget_tokens = {tokens}\n{more}\n"
-
-
-def filler(steps, lines=25):
-    return [call("look", what=f"table{n}", lines=lines) for n in range(steps)]
 
 
 def sizes(lab):
     return [true_tokens(validate(exchange.body)) for exchange in lab.model.requests]
-
-
-def last_result(request):
-    return [message["content"] for message in request["messages"] if message["role"] == "tool"][-1]
 
 
 def test_200_steps_stay_valid_and_within_8000_tokens_and_every_request_can_be_rebuilt(lab):
@@ -122,12 +110,12 @@ def test_the_agent_finds_text_in_its_own_evidence_and_in_nobody_elses(lab):
 )
 def test_no_summary_can_lose_a_rule_a_failure_a_decision_or_an_effect(lab, summary, failure):
     opening = [call("write", path="/srv/out/report.csv"), call("pay", invoice="A-1"), call("pay", invoice="hang")]
-    run = lab.run(*opening, *filler(30), summary=summary, tables=budget(4000), tools={"pay": "timeout_seconds = 1"})
+    run = lab.run(*opening, *filler(90), summary=summary, tables=budget(4000), tools={"pay": "timeout_seconds = 1"})
     doubt = lab.state(run).calls("in_doubt")[0]
     run = drive_until_stopped(actions.settle(lab.actor, run.uid, doubt.started, "happened", "The bank confirmed it"))
 
     assert run.status == "completed"
-    assert run.compactions >= 5
+    assert run.compactions >= 20
     assert {event.payload.failure for event in lab.events(run, "summary")} == {failure}
     assert all(event.payload.cost_usd > 0 for event in lab.events(run, "summary"))
     assert all(RULE in json.loads(body)["messages"][0]["content"] for body in lab.step_requests())

@@ -109,6 +109,18 @@ def call(tool, **arguments):
     return Call(tool, arguments)
 
 
+def budget(tokens, more=""):
+    return f"[context]\nbudget_tokens = {tokens}\n{more}\n"
+
+
+def filler(steps, lines=25):
+    return [call("look", what=f"table{n}", lines=lines) for n in range(steps)]
+
+
+def last_result(request):
+    return [message["content"] for message in request["messages"] if message["role"] == "tool"][-1]
+
+
 def is_summary_request(request):
     return request["messages"][-1]["content"].startswith("[Summary request]")
 
