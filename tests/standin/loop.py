@@ -27,12 +27,12 @@ def load_agent(name):
 
 
 class Loop:
-    def __init__(self, client, schemas, functions, *, inputs, compact_every=None, edit_summary=str, previews=True):
+    def __init__(self, client, schemas, functions, *, inputs, compact_every=None, edit_summary=str):
         self.client, self.tools = client, [*schemas, tool("read_evidence")]
-        self.functions = {**functions, "read_evidence": self.read_evidence}
-        self.compact_every, self.edit_summary, self.previews = compact_every, edit_summary, previews
+        self.functions = functions
+        self.compact_every, self.edit_summary = compact_every, edit_summary
         self.opening = [{"role": "system", "content": "Work."}, user(f"Do the job.\n\nInputs: {json.dumps(inputs)}")]
-        self.evidence, self.steps, self.summaries = {}, [], []
+        self.steps, self.summaries = [], []
 
     def run(self, max_steps=200):
         history = []
@@ -59,24 +59,15 @@ class Loop:
         # The client's typed route spends most of a run's time on converting the messages.
         return self.client.post("/chat/completions", body=body, cast_to=object)["choices"][0]["message"]
 
-    def calls_to(self, name):
-        return [arguments for step in self.steps for called, arguments in step if called == name]
-
     def call(self, name, arguments):
         try:
             value = self.functions[name](**arguments)
         except Exception as error:
             return f"Error: {type(error).__name__}: {error}"
         text = value if isinstance(value, str) else json.dumps(value)
-        if len(text) < 3000 or not self.previews:
+        if len(text) < 3000:
             return text
         ref = f"ev_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-        self.evidence[ref] = text
         lines = text.splitlines()
         heading = f"[{ref}: {len(text):,} bytes, {len(lines)} lines; shown in part, read_evidence has the rest]"
         return "\n".join([heading, *lines[:2], "[...]", *lines[-2:]])
-
-    def read_evidence(self, ref, find):
-        text = self.evidence[ref]
-        start = text.rfind("\n", 0, text.index(find)) + 1
-        return f"[{ref} bytes {start}-{start + 900} of {len(text)}; next offset {start + 900}]\n{text[start:][:900]}"

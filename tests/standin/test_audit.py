@@ -1,12 +1,25 @@
+"""The demo agent and its script, through the real engine."""
+
 import csv
+import json
+import re
+import shutil
 from collections import Counter
 from decimal import Decimal
 from functools import cache
 
 import pytest
 
-from compaction.tokens import estimate
-from tests.standin.loop import Loop, load_agent
+from agentops.demo.seed import GOAL
+from agentops.demo.standin import Answer
+from agentops.demo.standin.brains import demo_brain
+from runs import actions
+from runs.agents.folder import read_folder
+from runs.agents.versions import deploy
+from runs.engine.foreground import drive_until_stopped
+from runs.record import events as e
+from tests.standin.loop import AGENTS, load_agent
+from tests.support.agents import is_summary_request
 
 
 @cache
@@ -24,13 +37,32 @@ def truth(month):
     return total, overbilled
 
 
-@pytest.fixture
-def audit(serve):
-    def loop(month="2026-11", replacing=None, **options):
-        schemas, functions = load_agent("invoice-audit")
-        return Loop(serve()[1], schemas, functions | (replacing or {}), inputs={"month": month}, **options)
+class Audit:
+    def __init__(self, lab, month="2026-11", context=None, more_tools="", summaries=True):
+        folder = shutil.copytree(AGENTS / "invoice-audit", lab.world / "invoice-audit")
+        manifest, tools = folder / "agent.toml", folder / "tools.py"
+        if context:
+            manifest.write_text(re.sub(r"budget_tokens = \d+", context, manifest.read_text()))
+        tools.write_text(tools.read_text() + more_tools)
+        self.lab, self.calls, self._summaries = lab, [], summaries
+        lab.brain = self._brain
+        deploy(lab.actor, read_folder(folder))
+        self.run = drive_until_stopped(actions.start_run(lab.actor, "invoice-audit", GOAL, {"month": month}))
+        assert self.run.status == "completed", lab.why(self.run)
+        self.report = json.loads(lab.text(self.events(e.ModelReplied)[-1].evidence))["content"]
 
-    return loop
+    def _brain(self, request):
+        if is_summary_request(request) and not self._summaries:
+            return Answer("")
+        answer = demo_brain(request)
+        self.calls += answer.calls
+        return answer
+
+    def events(self, kind):
+        return self.lab.events(self.run, kind.KIND)
+
+    def calls_to(self, name):
+        return [call.arguments for call in self.calls if call.name == name]
 
 
 def assert_right(report, month):
@@ -42,54 +74,70 @@ def assert_right(report, month):
     assert "incomplete" not in report
 
 
-@pytest.mark.parametrize(("month", "compact_every"), [("2026-11", 1), ("2027-01", 7), ("2024-02", None)])
-def test_the_report_and_the_claims_are_right_however_often_history_is_summarised(audit, month, compact_every):
-    loop = audit(month, compact_every=compact_every)
-    report = loop.run()
-    assert_right(report, month)
+@pytest.mark.parametrize("summaries", [True, False], ids=["summarised", "empty summaries"])
+@pytest.mark.parametrize("month", ["2026-11", "2027-01", "2024-02"])
+def test_the_report_and_the_claims_are_right_whatever_the_summaries_hold(lab, month, summaries):
+    audit = Audit(lab, month, summaries=summaries)
+
+    assert_right(audit.report, month)
     owed = Counter()
     for _, supplier, excess in truth(month)[1]:
         owed[supplier] += excess
-    claims = [(claim["supplier"], Decimal(claim["amount"])) for claim in loop.calls_to("request_credit_note")]
+    claims = [(claim["supplier"], Decimal(claim["amount"])) for claim in audit.calls_to("request_credit_note")]
     assert claims == list(owed.items())
-    assert "expected a decimal amount, got '1.284,50'" in report
-    assert 70 <= len(loop.steps) + 1 <= 90
-    assert any(len(step) > 1 for step in loop.steps)
-    assert loop.calls_to("read_evidence")
-    assert all(20_000 <= len(text) <= 200_000 for text in loop.evidence.values())
-    assert all(estimate(summary) < 800 for summary in loop.summaries)
+    assert len(re.findall(r"CR-\d+", audit.report)) == len(owed)
+    assert re.search(r"expected a decimal amount, got '1.284,50'`. Tell edi@", audit.report)
+    assert 60 <= audit.run.steps <= 110
+    assert audit.run.compactions >= 3
+    assert not audit.events(e.Drifted)
+    assert Counter(event.payload.outcome for event in audit.events(e.ToolResult)).keys() == {"ok", "failed"}
 
 
-def test_whole_results_need_no_look_ups(audit):
-    loop = audit(previews=False)
-    assert_right(loop.run(), "2026-11")
-    assert not loop.calls_to("read_evidence")
+def test_the_demo_uses_its_memory_and_keeps_the_cache_warm(lab):
+    audit = Audit(lab)
+
+    assert audit.run.cached_tokens / audit.run.input_tokens > 0.9
+    assert [note["kind"] for note in audit.calls_to("note")] == ["pin", "why_not"]
+    assert {key for read in audit.calls_to("read_evidence") for key in read} == {"ref", "lines", "path"}
+    assert (len(audit.calls_to("search")), len(audit.calls_to("load_guide"))) == (15, 1)
+    prompts = [json.loads(body)["messages"] for body in lab.step_requests()]
+    warned = {step for step, prompt in enumerate(prompts[:-1], 1) if prompt[-1]["content"].startswith("[Notice]")}
+    assert warned
+    assert warned <= {event.step for event in audit.events(e.MilestoneReached)}
+    summaries = audit.events(e.SummaryMade)
+    assert not any(event.payload.unsupported for event in summaries)
+    totals = [total for event in summaries for total in re.findall(r"posted [\d.]+", lab.text(event.evidence))]
+    assert len(set(totals)) == len(totals) > 5
 
 
-def test_a_lost_summary_is_really_forgotten(audit):
-    loop = audit(compact_every=6, edit_summary=lambda summary: "")
-    with pytest.raises(AssertionError, match="no answer"):
-        loop.run(max_steps=14)
-    assert len(loop.calls_to("list_suppliers")) == 3
+def test_milestones_that_gave_way_are_looked_up_for_the_report(lab):
+    audit = Audit(lab, context="budget_tokens = 6000", summaries=False)
+
+    assert audit.calls_to("read_ledger")
+    assert_right(audit.report, "2026-11")
 
 
-def test_a_summary_cut_short_costs_steps_but_not_correctness(audit):
-    loop = audit(compact_every=10)
-    loop.edit_summary = lambda summary: summary[:-150] if len(loop.summaries) == 5 else summary
-    assert_right(loop.run(), "2026-11")
-    assert len(loop.calls_to("list_suppliers")) == 2
+def test_whole_results_need_no_look_ups(lab):
+    audit = Audit(lab, context='policy = "full"\nbudget_tokens = 400000')
+
+    assert_right(audit.report, "2026-11")
+    assert not audit.calls_to("read_evidence") + audit.calls_to("search")
 
 
-def test_a_bad_month_ends_with_the_tools_error(audit):
-    report = audit("November").run()
+def test_a_bad_month_ends_with_the_tools_error(lab):
+    report = Audit(lab, "November").report
+
     assert "incomplete" in report
     assert "month must look like 2026-11, not 'November'" in report
 
 
-def test_a_tool_that_stays_down_ends_with_an_incomplete_report(audit):
-    def down(sku, day):
-        raise ConnectionError("contracts are offline")
+def test_a_tool_that_stays_down_ends_with_an_incomplete_report(lab):
+    down = '''
+def get_contract_price(sku: str, day: str) -> str:
+    """The agreed price."""
+    raise ConnectionError("contracts are offline")
+'''
+    report = Audit(lab, more_tools=down).report
 
-    report = audit(replacing={"get_contract_price": down}, compact_every=1).run()
     assert "incomplete" in report
     assert "contracts are offline" in report

@@ -14,9 +14,20 @@ class EdiParseError(Exception):
     pass
 
 
-def list_suppliers(month: str) -> list[str]:
-    """The suppliers that invoiced us in a month (YYYY-MM)."""
-    return list(books_for(month).lines)
+def list_suppliers(month: str) -> dict[str, Any]:
+    """The register's entry for each supplier that invoiced us in a month (YYYY-MM)."""
+    entries = [
+        {
+            "name": supplier,
+            "account": f"AP-{4010 + 10 * index}",
+            "currency": "EUR",
+            "payment_terms": "30 days net",
+            "edi_contact": f"edi@{supplier.lower().replace(' ', '-')}.example",
+            "supplies": sorted({line.item for line in lines}),
+        }
+        for index, (supplier, lines) in enumerate(books_for(month).lines.items())
+    ]
+    return {"month": month, "suppliers": entries}
 
 
 def export_invoice_lines(month: str) -> str:
@@ -92,8 +103,9 @@ def _lines_of(supplier: str, month: str) -> list[Line]:
 
 
 def _match(lines: list[Line]) -> Iterator[str]:
-    exceptions = 0
-    for line in lines:
+    exceptions: list[str] = []
+    # The log's first line is its heading.
+    for log_line, line in enumerate(lines, start=2):
         # The matcher knows only the order's price and the deliveries booked by the invoice date.
         received = sum(quantity for day, quantity in line.deliveries if day <= line.day)
         if line.already_paid_for:
@@ -105,6 +117,7 @@ def _match(lines: list[Line]) -> Iterator[str]:
         else:
             yield f"INFO matched line={line.id} order={line.order} checks=price,quantity,duplicate result=passed"
             continue
-        exceptions += 1
-        yield f"WARN exception={exceptions} line={line.id} check={fault}"
-    yield f"INFO done lines={len(lines)} total={sum(line.amount for line in lines)} exceptions={exceptions}"
+        exceptions.append(str(log_line))
+        yield f"WARN exception={len(exceptions)} line={line.id} check={fault}"
+    where = f" at_log_lines={','.join(exceptions)}" if exceptions else ""
+    yield f"INFO done lines={len(lines)} total={sum(line.amount for line in lines)} exceptions={len(exceptions)}{where}"

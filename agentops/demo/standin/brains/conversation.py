@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from agentops.demo.standin.answers import Json
 
@@ -33,8 +34,10 @@ class Conversation:
     inputs: Json
     tools: dict[str, Json]  # Each tool's parameter schema.
     earlier: str  # The summaries that stand for dropped steps.
+    state: str  # What code carried over: milestones, notes, effects and failures.
     steps: list[list[Outcome]]
     wants_summary: bool
+    was_warned: bool  # Of a compaction, since the latest reply.
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -48,13 +51,16 @@ def read(request: Json) -> Conversation:
     inputs = re.search(r"^Inputs: (\{.*)", opening, re.MULTILINE | re.DOTALL)
     offered = None if request.get("tool_choice") == "none" else request.get("tools")
     functions = [tool["function"] for tool in offered or ()]
+    unanswered = takewhile(lambda message: message["role"] == "user", reversed(messages))
     return Conversation(
         goal=(opening[: inputs.start()] if inputs else opening).strip(),
         inputs=leading_object(inputs[1]) if inputs else {},
         tools={function["name"]: function.get("parameters") or {} for function in functions},
         earlier="\n".join(text for text in said if text.startswith("[Earlier steps]")),
+        state="\n".join(text for text in said if text.startswith("[Current state]")),
         steps=_steps(messages),
         wants_summary=messages[-1]["role"] == "user" and said[-1].startswith("[Summary request]"),
+        was_warned=any(_text(message).startswith("[Notice]") for message in unanswered),
     )
 
 

@@ -36,7 +36,8 @@ def next_step(conversation: Conversation) -> Answer:
 
 
 def summarise(conversation: Conversation) -> str:
-    lines = [f"Tools called so far: {', '.join(_called(conversation)) or 'none'}."]
+    called = dict.fromkeys(outcome.tool for outcome in conversation.outcomes)
+    lines = [f"Tools called: {', '.join(called) or 'none'}."]
     for outcome in conversation.outcomes[-3:]:
         verb = "returned" if outcome.error is None else "failed with"
         lines.append(f"{outcome.tool} {verb}: {one_line(outcome.error or outcome.text, 80)}")
@@ -44,7 +45,7 @@ def summarise(conversation: Conversation) -> str:
 
 
 def _called(conversation: Conversation) -> list[str]:
-    lists = re.findall(r"Tools called so far: ([\w, -]+)\.", conversation.earlier)
+    lists = re.findall(r"Tools called: ([\w, -]+)\.", conversation.earlier)
     earlier = [name for names in lists for name in names.split(", ") if name != "none"]
     return list(dict.fromkeys([*earlier, *(outcome.tool for outcome in conversation.outcomes)]))
 

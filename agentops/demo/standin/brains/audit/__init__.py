@@ -2,7 +2,7 @@
 
 from agentops.demo.standin.answers import Answer
 from agentops.demo.standin.brains.audit import planning, summary
-from agentops.demo.standin.brains.audit.reading import take_notes
+from agentops.demo.standin.brains.audit.reading import carried_notes, take_notes
 from agentops.demo.standin.brains.audit.report import report
 from agentops.demo.standin.brains.conversation import Conversation, one_line
 
@@ -26,12 +26,13 @@ def recognises(conversation: Conversation) -> bool:
 
 
 def summarise(conversation: Conversation) -> str:
-    return summary.write(take_notes(conversation))
+    # No verdict on the last results has been given in these steps, and a summary adds nothing of its own.
+    return summary.write(carried_notes(conversation), take_notes(conversation, judging_latest=False))
 
 
 def next_step(conversation: Conversation) -> Answer:
     notes = take_notes(conversation)
-    plan = planning.next_calls(notes)
+    plan = planning.next_calls(notes, conversation)
     if plan is None:
         return Answer(report(notes), "Every supplier is done, so I can write the report.")
     reasoning, calls = plan

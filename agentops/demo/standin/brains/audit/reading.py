@@ -1,77 +1,100 @@
-"""Takes notes from the latest summary and the results in view. Reading a step twice changes nothing."""
+"""Takes notes from what was carried over and from the results in view. Reading a step twice changes nothing."""
 
 import re
 from decimal import Decimal
 
-from agentops.demo.standin.brains.audit import summary
+from agentops.demo.standin.brains.audit import keeping
 from agentops.demo.standin.brains.audit.notes import Billed, Finding, Notes, Supplier
+from agentops.demo.standin.brains.audit.summary import read_summaries
 from agentops.demo.standin.brains.conversation import Conversation, Outcome, leading_object, one_line
 
 
-def take_notes(conversation: Conversation) -> Notes:
-    notes = summary.recall(str(conversation.inputs.get("month", "")), conversation.earlier)
+def carried_notes(conversation: Conversation) -> Notes:
+    notes = Notes(str(conversation.inputs.get("month", "")))
+    keeping.read_state(notes, conversation.state)
+    read_summaries(notes, conversation.earlier)
+    return notes
+
+
+def take_notes(conversation: Conversation, *, judging_latest: bool = True) -> Notes:
+    notes = carried_notes(conversation)
     for step in conversation.steps:
         notes.news = ""
         for outcome in step:
             _read(notes, outcome)
         for finding in notes.open_findings:
             finding.billed = finding.billed or _billed(finding, notes.whole_export)
-            _settle(notes, finding, step)
+            if judging_latest or step is not conversation.steps[-1]:
+                _settle(notes, finding, step)
     return notes
 
 
 def _read(notes: Notes, outcome: Outcome) -> None:
     supplier = notes.suppliers.get(str(outcome.arguments.get("supplier")))
     match outcome.tool:
-        case "list_suppliers" if outcome.text.startswith("[") and (names := re.findall(r'"(.+?)"', outcome.text)):
-            notes.suppliers = {name: notes.suppliers.get(name) or Supplier(name) for name in names}
-            notes.supplier_count = len(names)
-            notes.news = f"{len(names)} suppliers invoiced us in {notes.month}. I will take them in turn."
+        case "match_invoices" if supplier:
+            _read_match(notes, supplier, outcome)
+        case "request_credit_note" if supplier:
+            supplier.claim = keeping.claim_number(outcome.text)
+            notes.news = f"Credit note request to {supplier.name}: {supplier.claim} (simulated)."
+        case _ if outcome.error:
+            pass
+        case "list_suppliers":
+            _read_register(notes, outcome)
         case "export_invoice_lines" if outcome.reference:
-            notes.export = outcome.reference
-        case "export_invoice_lines" if outcome.text.startswith("line,"):
+            notes.export, notes.export_header = outcome.reference, outcome.text.split("\n")[1]
+        case "export_invoice_lines":
             notes.whole_export = outcome.text
         case "get_supplier_account" if supplier and (posted := leading_object(outcome.text).get("posted_total")):
             supplier.posted = Decimal(posted)
-        case "match_invoices" if supplier:
-            _read_match(notes, supplier, outcome)
         case "read_evidence":
             _read_page(notes, outcome)
-        case "request_credit_note" if supplier:
-            number = re.search(r"CR-\d+", outcome.text)
-            supplier.claim = "failed" if outcome.error else number[0] if number else "requested"
-            notes.news = f"Credit note request to {supplier.name}: {supplier.claim} (simulated)."
+        case "search":
+            for finding in notes.open_findings:
+                finding.billed = finding.billed or _billed(finding, outcome.text)
+        case "milestone":
+            keeping.read_milestone(notes, outcome.arguments)
+        case "note":
+            keeping.read_why_nots(notes, outcome.arguments.get("text", ""))
+        case "read_ledger":
+            keeping.read_earlier_milestones(notes, outcome.text)
+            notes.lacks_milestones = False
+
+
+def _read_register(notes: Notes, outcome: Outcome) -> None:
+    shown = outcome.text.partition("suppliers[*].name = ")[2]
+    for name in re.findall(r'"(.+?)"', shown) or re.findall(r'"name": ?"(.+?)"', outcome.text):
+        notes.supplier(name)
+    notes.register = outcome.reference
+    notes.news = f"{len(notes.suppliers)} suppliers invoiced us in {notes.month}. I will take them in turn."
 
 
 def _read_match(notes: Notes, supplier: Supplier, outcome: Outcome) -> None:
     if outcome.error and outcome.arguments.get("source") != "scans":
         supplier.edi_error = one_line(outcome.error.partition("\n")[0], 160)
         notes.news = f"The EDI match failed for {supplier.name}."
-    elif done := re.search(r"done lines=(\d+) total=(\d+\.\d+) exceptions=(\d+)", outcome.text):
+    elif done := re.search(r"lines=(\d+) total=(\d+\.\d+) exceptions=(\d+)(?: at_log_lines=(\S+))?", outcome.text):
         total = Decimal(done[2])
         supplier.exceptions, supplier.log = int(done[3]), outcome.reference
+        supplier.log_lines = done[4].split(",") if done[4] else []
         supplier.unmatched = (supplier.posted or total) - total
         verdict = f"{supplier.unmatched:,.2f} short of" if supplier.unmatched else "equal to"
         notes.news = f"{supplier.name}: {done[1]} lines for {total:,.2f}, {verdict} the ledger; {done[3]} flagged."
-        if not outcome.reference:
-            _read_warnings(supplier, outcome.text, r"\d+")
+        _read_warnings(supplier, outcome.text)
 
 
 def _read_page(notes: Notes, outcome: Outcome) -> None:
-    """Takes only what was looked for, so that the steps do not depend on the size of a page."""
-    sought = str(outcome.arguments.get("find"))
+    record = leading_object(outcome.text.partition("\n")[2])
     for supplier in notes.suppliers.values():
         if supplier.log and supplier.log == outcome.arguments.get("ref"):
-            _read_warnings(supplier, outcome.text, re.escape(sought.removeprefix("exception=")))
-    for finding in notes.open_findings:
-        if finding.line == sought:
-            finding.billed = finding.billed or _billed(finding, outcome.text)
+            _read_warnings(supplier, outcome.text)
+        elif supplier.name == record.get("name"):
+            supplier.edi_contact = record.get("edi_contact")
 
 
-def _read_warnings(supplier: Supplier, text: str, number_pattern: str) -> None:
-    for number, line, check in re.findall(rf"WARN exception=({number_pattern}) line=(\S+) check=(\w+):", text):
-        if int(number) == len(supplier.findings) + 1:
-            supplier.findings.append(Finding(line, check))
+def _read_warnings(supplier: Supplier, text: str) -> None:
+    for line, check in re.findall(r"WARN exception=\d+ line=(\S+) check=(\w+):", text):
+        supplier.finding(line, check)
 
 
 def _billed(finding: Finding, rows: str) -> Billed | None:

@@ -8,7 +8,7 @@ _CLEARANCES = {"price": "the contract allows the price", "quantity": "the full q
 
 def report(notes: Notes, obstacle: str | None = None) -> str:
     suppliers = [supplier for supplier in notes.suppliers.values() if supplier.is_checked]
-    findings = [(supplier.name, finding) for supplier in suppliers for finding in supplier.findings]
+    findings = [(supplier.name, finding) for supplier in suppliers for finding in supplier.findings.values()]
     confirmed = sorted((pair for pair in findings if pair[1].overbilled), key=lambda pair: -(pair[1].overbilled or 0))
     cleared = [pair for pair in findings if not pair[1].overbilled]
     blocks = [f"# Invoice audit, {notes.month}"]
@@ -49,7 +49,10 @@ def _supplier_row(supplier: Supplier) -> str:
 def _remarks(suppliers: list[Supplier]) -> list[str]:
     gaps = [f"{s.name}: the ledger and the match differ by {s.unmatched:,.2f}." for s in suppliers if s.unmatched]
     feeds = [
-        f"{s.name} was matched from scans, as its EDI feed failed: `{s.edi_error}`" for s in suppliers if s.edi_error
+        f"{s.name} was matched from scans, as its EDI feed failed: `{s.edi_error}`."
+        + (f" Tell {s.edi_contact}." if s.edi_contact else "")
+        for s in suppliers
+        if s.edi_error
     ]
     return [
         *(gaps or ["Each supplier's matched total equals the ledger's."]),
