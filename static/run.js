@@ -78,7 +78,9 @@ function choose(link) {
 
 function move(by) {
   const chosen = chosenLink()?.parentElement;
-  const seq = chosen ? seqOf(chosen) + by : following || by < 0 ? lastSeq() : firstSeq();
+  const fromEnd = following || by < 0;
+  let seq = chosen ? seqOf(chosen) + by : fromEnd ? lastSeq() : firstSeq();
+  while (rows.querySelector(`.folded[data-seq="${seq}"]`)) seq += !chosen && fromEnd ? -1 : by;
   if (seq < 1 || seq > head) return;
   const link = rows.querySelector(`[data-seq="${seq}"] a`);
   if (!link) return location.assign(`${runUrl}events/${seq}/`);

@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from django import forms
 
+from access.errors import BadInput
 from runs.actions import NewLimits
 from runs.agents.definition import Definition, Input
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set
@@ -24,6 +25,12 @@ class Text(forms.CharField):
 def first_error(form: forms.Form) -> str:
     name, errors = next(iter(form.errors.items()))
     return f"{form[name].label}: {errors[0]}"
+
+
+def cleaned(form: forms.Form) -> dict[str, Any]:
+    if not form.is_valid():
+        raise BadInput(first_error(form))
+    return form.cleaned_data
 
 
 class RunFilterForm(forms.Form):
@@ -67,6 +74,25 @@ class SettleForm(forms.Form):
     started = forms.IntegerField(label="Call", min_value=1, max_value=MAX_SEQ)
     verdict = Text(required=False)
     note = Text(required=False)
+
+
+class TellForm(forms.Form):
+    kind = forms.ChoiceField(label="Send as", choices=[(kind, kind) for kind in ("message", "rule", "goal")])
+    text = Text(required=False)
+
+
+class PinForm(forms.Form):
+    ref = forms.CharField(label="Evidence", max_length=32)
+    start = forms.IntegerField(required=False, min_value=0, max_value=MAX_SEQ)
+    end = forms.IntegerField(required=False, min_value=0, max_value=MAX_SEQ)
+
+
+class RestoreForm(forms.Form):
+    item = forms.IntegerField(min_value=1, max_value=MAX_SEQ)
+
+
+class CorrectionForm(forms.Form):
+    text = Text(required=False)
 
 
 class StartForm(forms.Form):

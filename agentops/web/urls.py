@@ -1,7 +1,20 @@
 from django.urls import include, path, register_converter
 
 from agentops.web import errors
-from agentops.web.pages import accounts, agents, evidence, health, lists, prompt, run, steering, upload
+from agentops.web.pages import (
+    accounts,
+    agents,
+    context,
+    curating,
+    evidence,
+    health,
+    lists,
+    memory,
+    prompt,
+    run,
+    steering,
+    upload,
+)
 from agentops.web.requests import AgentName, Ordinal
 
 register_converter(Ordinal, "ordinal")
@@ -19,6 +32,15 @@ _run = [
     path("resume/", steering.resume, name="resume"),
     path("cancel/", steering.cancel, name="cancel"),
     path("settle/", steering.settle, name="settle"),
+    path("context/", context.context_page, name="context"),
+    path("compact/", context.compact, name="compact"),
+    path("memory/", memory.memory_page, name="memory"),
+    path("tell/", curating.tell, name="tell"),
+    path("pin/", curating.pin, name="pin"),
+    path("unpin/", curating.unpin, name="unpin"),
+    path("events/<ordinal:seq>/promote/", curating.promote, name="promote"),
+    path("events/<ordinal:seq>/restore/", curating.restore, name="restore"),
+    path("events/<ordinal:seq>/correct/", curating.correct, name="correct"),
 ]
 _agent = [
     path("", agents.agent_page, name="agent"),

@@ -20,6 +20,10 @@ _UNSEEN = re.compile(
 )
 _CONTROL_PICTURES = 0x2400
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
+# Half of a pair is no UTF-8, but only text holds one.
+_LONE_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
+# Even a short text may hold this many and still be text.
+_STRAY_BYTES = 3
 
 
 def visible(content: bytes | str) -> str:
@@ -54,8 +58,9 @@ def one_line(content: bytes | str, room: int = 200) -> str:
 
 
 def is_binary(head: bytes) -> bool:
-    sample = head[:1024].decode(errors="replace")
-    return sample.count("\0") + sample.count("\N{REPLACEMENT CHARACTER}") > max(len(sample) // 10, 1)
+    sample = _LONE_SURROGATE.sub(b"?", head[:1024]).decode(errors="replace")
+    odd = sample.count("\0") + sample.count("\N{REPLACEMENT CHARACTER}")
+    return odd > max(len(sample) // 10, min(len(sample) // 2, _STRAY_BYTES), 1)
 
 
 def indented_json(content: bytes, room: int) -> bytes | None:

@@ -1,26 +1,28 @@
 """One event in depth. Each kind has its own view, named by `part`; all of them are bounded."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
 import msgspec
 
-from access.actors import actor_names
-from compaction.policy import Fate
 from compaction.wire import Call
 from runs.describing import describe
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
+from runs.views.compactions import Compaction, compaction_at
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line
+from runs.views.milestones import ShownMilestone, shown_milestone
 from runs.views.quoting import Quoted, quoted, refs_shown
+from runs.views.repeats import repeated_results
 from runs.views.replies import reply_within
+from runs.views.summaries import ShownSummary, corrections_of, shown_summaries
+from runs.views.telling import delivery_of, letter_ref
+from runs.views.timeline import authors, parts_of, title_of
 
 TEXT_ROOM = 12_000
 ARGUMENT_ROOM = 3_000
 MAX_CALLS = 12
-PAGE_FATES = 80
 # A call's start and its result are looked for among this many events of their step.
 _STEP_EVENTS = 200
 
@@ -68,28 +70,34 @@ class ResultView(Inspected):
 @dataclass(frozen=True)
 class CompactionView(Inspected):
     part = "compaction"
-    summary_event: e.Event | None
-    summary: Excerpt | None
-    treatments: list[tuple[str, int]]
-    fates: list[tuple[Fate, str]]
-    earlier_fates: int | None
-    later_fates: int | None
-    next_step: int | None
+    compaction: Compaction
 
 
 @dataclass(frozen=True)
 class SummaryView(Inspected):
     part = "summary"
-    summary: Excerpt | None
+    summary: ShownSummary
+
+
+@dataclass(frozen=True)
+class MilestoneView(Inspected):
+    part = "milestone"
+    milestone: ShownMilestone
 
 
 @dataclass(frozen=True)
 class OtherView(Inspected):
     by: str
     text: Excerpt | None
+    # For an event that only quotes other evidence.
+    quoted: Quoted | None
+    # Whether it had something to tell the agent, and the event that did.
+    is_letter: bool
+    delivery: e.Event | None
+    repeated: list[e.Event]
 
 
-def inspect(run: Run, event: e.Event, first_fate: int = 0) -> Inspected:
+def inspect(run: Run, event: e.Event, first_fate: int = 0, every_fate: bool = False) -> Inspected:
     match event.payload:
         case e.ModelReplied() as replied:
             return _reply(run, event, replied)
@@ -100,14 +108,29 @@ def inspect(run: Run, event: e.Event, first_fate: int = 0) -> Inspected:
         case e.ToolResult() as result:
             return _result(run, event, result)
         case e.EpochStarted() as epoch if epoch.cause != "start":
-            return _compaction(run, event, epoch, first_fate)
-    text = Shelf(run.workspace, [event.evidence]).excerpt(event.evidence, TEXT_ROOM, indent=True)
-    if isinstance(event.payload, e.SummaryMade):
-        return SummaryView(event, describe(event), text)
-    if isinstance(event.payload, e.MessageAdded) and text is None:
-        text = excerpt_of("", "".join(part for part in event.payload.parts if isinstance(part, str)), TEXT_ROOM)
-    by = getattr(event.payload, "by", "")
-    return OtherView(event, describe(event), actor_names([by]).get(by, by) if by else "", text)
+            return CompactionView(event, "Compaction", compaction_at(run, event, epoch, first_fate, every_fate))
+        case e.SummaryMade():
+            (summary,) = shown_summaries(run, [event], corrections_of(run, event, [event.seq]))
+            return SummaryView(event, describe(event), summary)
+        case e.MilestoneReached():
+            milestone = shown_milestone(Shelf(run.workspace, [event.evidence]), event.evidence)
+            return MilestoneView(event, "Milestone", milestone)
+    return _other(run, event)
+
+
+def _other(run: Run, event: e.Event) -> OtherView:
+    parts, stop = parts_of(event), event.payload
+    shelf = Shelf(run.workspace, [event.evidence, *refs_shown(parts, TEXT_ROOM)])
+    return OtherView(
+        event,
+        title_of(event),
+        by=authors([event]).get(event.seq, ""),
+        text=shelf.excerpt(event.evidence, TEXT_ROOM, indent=True),
+        quoted=quoted(parts, shelf, TEXT_ROOM) if parts else None,
+        is_letter=letter_ref(event) is not None,
+        delivery=delivery_of(run, event),
+        repeated=repeated_results(run, stop.cause, event.step) if isinstance(stop, e.RunStopped) else [],
+    )
 
 
 def _step_events(run: Run, step: int) -> list[e.Event]:
@@ -163,40 +186,3 @@ def _result(run: Run, event: e.Event, result: e.ToolResult) -> ResultView:
     shown = None if result.shown is None else quoted(result.shown, shelf, TEXT_ROOM)
     title = f"Result of {result.tool or 'a call'}" if result.outcome == "ok" and not result.earlier else describe(event)
     return ResultView(event, title, call, shelf.excerpt(event.evidence, TEXT_ROOM, indent=True), shown)
-
-
-def _compaction(run: Run, event: e.Event, epoch: e.EpochStarted, first: int) -> CompactionView:
-    fates = epoch.fates[first : first + PAGE_FATES]
-    wanted = [fate.seq for fate in fates] + [next(iter(epoch.summary_seqs), 0)]
-    origins = {origin.seq: origin for origin in decoded(stored(run).filter(seq__in=wanted))}
-    summary_event = origins.get(next(iter(epoch.summary_seqs), 0))
-    summary_ref = summary_event.evidence if summary_event else None
-    return CompactionView(
-        event,
-        "Compaction",
-        summary_event,
-        Shelf(run.workspace, [summary_ref]).excerpt(summary_ref, TEXT_ROOM),
-        Counter[str](fate.treatment for fate in epoch.fates).most_common(),
-        [(fate, _named(fate, origins.get(fate.seq))) for fate in fates],
-        max(first - PAGE_FATES, 0) if first else None,
-        first + PAGE_FATES if first + PAGE_FATES < len(epoch.fates) else None,
-        event.step + 1 if event.step < run.steps else None,
-    )
-
-
-MESSAGE_NAMES = {
-    "instructions": "Instructions and rules",
-    "goal": "Goal",
-    "user": "User message",
-    "reply": "Reply",
-    "result": "Result",
-    "notice": "Notice",
-    "earlier": "Earlier steps",
-    "state": "Task state",
-}
-
-
-def _named(fate: Fate, origin: e.Event | None) -> str:
-    if origin and isinstance(origin.payload, e.ToolResult):
-        return f"Step {origin.step:,} {origin.payload.tool or 'result'}"
-    return f"Step {origin.step:,} reply" if origin and fate.kind == "reply" else MESSAGE_NAMES[fate.kind]

@@ -6,11 +6,13 @@ from access.actors import Actor, actor_names
 from compaction.prices import Usage
 from runs.models import Run
 from runs.record import events as e
+from runs.record.ledger import idempotency_key
 from runs.record.reading import decoded, load_state, stored
 from runs.record.state import State
 from runs.situation import Situation, situation
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of
 from runs.views.listing import shown_status
+from runs.views.repeats import repeated_results
 from runs.views.replies import reply_within
 
 CHART_STEPS = 80
@@ -22,13 +24,22 @@ _OPENING_EVENTS = 3
 
 
 @dataclass(frozen=True)
+class Doubt:
+    arguments: Excerpt | None
+    idempotency_key: str
+    explanation: str
+
+
+@dataclass(frozen=True)
 class Header:
     run: Run
     state: State
     situation: Situation
     status: str
     title: str
-    doubted_arguments: Excerpt | None
+    doubt: Doubt | None
+    # The results for which a guard halted the run.
+    repeated: list[e.Event]
     # The usage of the latest steps, oldest first.
     recent_usage: list[Usage]
     usage_estimated: bool
@@ -49,14 +60,19 @@ class Overview:
 def header(actor: Actor, run: Run) -> Header:
     state = load_state(run)
     standing = situation(actor, run, state)
-    doubted = standing.in_doubt.arguments.ref if standing.in_doubt and standing.in_doubt.arguments else None
-    shelf = Shelf(run.workspace, [run.title_ref, doubted])
+    call = standing.in_doubt
+    doubted = call.arguments.ref if call and call.arguments else None
+    shelf = Shelf(run.workspace, [run.title_ref, doubted, call.explanation if call else None])
     replies = decoded(stored(run, e.ModelReplied).filter(step__gt=state.step - CHART_STEPS).order_by("step"))
     bills = [reply.payload for reply in replies if isinstance(reply.payload, e.ModelReplied)]
     usage, estimated = [bill.usage for bill in bills if bill.usage], any(bill.estimated for bill in bills)
     title = shelf.line(run.title_ref or None, 300) or run.uid
-    arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
-    return Header(run, state, standing, shown_status(run), title, arguments, usage, estimated)
+    doubt = None
+    if call:
+        arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
+        doubt = Doubt(arguments, idempotency_key(run, call.shared, call.key), shelf.line(call.explanation, 600))
+    repeated = repeated_results(run, state.cause, state.step)
+    return Header(run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated)
 
 
 def overview(run: Run, state: State) -> Overview:

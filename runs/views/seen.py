@@ -10,7 +10,7 @@ from runs.record import events as e
 from runs.record.prompts import Prompt, message_of, request_answered_by
 from runs.record.reading import decoded, event_at, stored
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, one_line
-from runs.views.inspector import MESSAGE_NAMES
+from runs.views.fates import MESSAGE_NAMES
 from runs.views.quoting import Quoted, quoted, refs_shown
 from runs.views.replies import reply_within
 
@@ -73,11 +73,15 @@ def seen(run: Run, event: e.Event, first: int = 1) -> Seen:
     messages, exact, damage = _rebuilt(run, event, answer)
     epoch = event_at(run, answer.epoch).payload
     compacted = since and answer.epoch > since
+    fates = epoch.fates if isinstance(epoch, e.EpochStarted) else ()
+    # What an earlier epoch had shortened is not news.
+    unchanged = {fate.seq for fate in fates if fate.tokens_after == fate.tokens_before}
 
     def is_new(message: Message) -> bool:
         if isinstance(answer, e.SummaryMade) and message is answer.ask:
             return True
-        return message.seq >= since or bool(compacted and (not message.seq or message.shortened))
+        rewritten = not message.seq or (message.shortened and message.seq not in unchanged)
+        return message.seq >= since or bool(compacted and rewritten)
 
     first = max(min(first, len(messages)), 1)
     placed = [(place, message, is_new(message)) for place, message in enumerate(messages, 1)]

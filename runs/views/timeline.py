@@ -1,16 +1,23 @@
 """A window of a run's events, as rows that read as a story. A row never changes once its event is written."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
 
+from access.actors import actor_names
+from compaction.messages import Parts
 from runs.describing import describe
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
+from runs.record.task import VERDICTS
+from runs.tools.keeping import KEEPING
 from runs.views.excerpts import Shelf, one_line
+from runs.views.milestones import shown_milestone
+from runs.views.quoting import quoted, refs_shown
 from runs.views.replies import reply_within
 
 PAGE_ROWS = 60
@@ -19,9 +26,24 @@ _LINE = 240
 _HEADING = re.compile(r"^#{1,6} (.+)(?=\n)", re.MULTILINE)
 _BOLD = re.compile(r"\*\*(\w[^*\n]*)\*\*")
 
-Look = Literal["reply", "call", "result", "message", "compaction", "notice", "problem", "done", "quiet"]
+Look = Literal[
+    "reply",
+    "call",
+    "result",
+    "message",
+    "compaction",
+    "milestone",
+    "noted",
+    "pin",
+    "notice",
+    "problem",
+    "done",
+    "quiet",
+]
 # Their evidence is long, and its first line says nothing.
 _UNQUOTED = (e.RequestSettings, e.SourceFile)
+# The overview says who started the run, and a check is nobody.
+_UNSIGNED = (e.RunCreated, e.CallChecked)
 _STOP_LOOKS: dict[str, Look] = {"completed": "done", "failed": "problem"}
 
 
@@ -34,6 +56,9 @@ class Row:
     # The text is the model's reasoning, as it said nothing aloud.
     thought: bool = False
     failed: bool = False
+    # Bookkeeping, which shows only while it is the chosen event.
+    folded: bool = False
+    by: str = ""
 
     @property
     def latency_ms(self) -> int | None:
@@ -69,9 +94,34 @@ def timeline(run: Run, first: int | None = None, around: int | None = None) -> T
 
 
 def rows_between(run: Run, first: int, last: int) -> list[Row]:
-    events = decoded(stored(run).filter(seq__range=(first, last)).order_by("seq"))
-    shelf = Shelf(run.workspace, (event.evidence for event in events if not isinstance(event.payload, _UNQUOTED)))
-    return [_row(event, shelf) for event in events]
+    return rows_of(run, decoded(stored(run).filter(seq__range=(first, last)).order_by("seq")))
+
+
+def rows_of(run: Run, events: Sequence[e.Event]) -> list[Row]:
+    refs = [event.evidence for event in events if not isinstance(event.payload, _UNQUOTED)]
+    shelf = Shelf(
+        run.workspace, [*refs, *(ref for event in events for ref in refs_shown(parts_of(event), _HEAD_BYTES))]
+    )
+    names = authors([event for event in events if not isinstance(event.payload, _UNSIGNED)])
+    rows = [_row(event, shelf) for event in events]
+    return [replace(row, by=names[row.event.seq]) if row.event.seq in names else row for row in rows]
+
+
+def authors(events: Sequence[e.Event]) -> dict[int, str]:
+    """By event number, the name of whoever did it, if a person did."""
+    ids = {event.seq: by for event in events if (by := getattr(event.payload, "by", ""))}
+    names = actor_names(set(ids.values()))
+    return {seq: names.get(by, by) for seq, by in ids.items()}
+
+
+def parts_of(event: e.Event) -> Parts:
+    """The text of an event that has no evidence of its own."""
+    match event.payload:
+        case e.MessageAdded(parts=parts) if event.evidence is None:
+            return parts
+        case e.Pinned(span=span):
+            return (span,)
+    return ()
 
 
 def _row(event: e.Event, shelf: Shelf) -> Row:
@@ -87,13 +137,36 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
         case e.ToolResult() as result:
             plain = result.outcome == "ok" and not result.earlier
             label = result.tool if plain else describe(event)
-            return Row(event, "result", label, shelf.line(ref, _LINE, result.size), failed=result.outcome != "ok")
+            text = shelf.line(ref, _LINE, result.size)
+            # A note or a milestone has a row of its own. An imported result, which has no fingerprint, is neither.
+            folded = plain and result.tool in KEEPING and bool(result.fingerprint)
+            return Row(event, "result", label, text, failed=result.outcome != "ok", folded=folded)
+        case e.EpochStarted(cause="mask") as epoch:
+            sizes = f"about {epoch.tokens_before:,} → {epoch.tokens_after:,} tokens"
+            return Row(event, "quiet", "Older results hidden", sizes)
         case e.EpochStarted(cause=cause) if cause != "start":
             return Row(event, "compaction", "Compacted")
-        case e.RunCreated() | e.MessageAdded(kind="user"):
-            return Row(event, "message", describe(event), shelf.line(ref, _LINE))
-    text = "" if isinstance(event.payload, _UNQUOTED) else shelf.line(ref, _LINE)
-    return Row(event, _look(event.payload), describe(event), text)
+        case e.MilestoneReached():
+            return Row(event, "milestone", title_of(event), shown_milestone(shelf, ref).gist)
+    if parts := parts_of(event):
+        text = one_line("".join(piece.text for piece in quoted(parts, shelf, _HEAD_BYTES).pieces), _LINE)
+    else:
+        text = "" if isinstance(event.payload, _UNQUOTED) else shelf.line(ref, _LINE)
+    return Row(event, _look(event.payload), title_of(event), text, folded=isinstance(event.payload, e.PreviewMade))
+
+
+def title_of(event: e.Event) -> str:
+    """Beside its text and its author, an event needs fewer words than alone."""
+    match event.payload:
+        case e.Pinned(restored_from=restored_from):
+            return "Restored" if restored_from else "Pinned"
+        case e.UserSaid():
+            return "Message"
+        case e.RuleAdded(by=by) if by:
+            return "New rule"
+        case e.CallChecked(tool=tool, verdict=verdict):
+            return f"Checked: {tool} {VERDICTS[verdict]}"
+    return describe(event)
 
 
 def _unmarked(markdown: str) -> str:
@@ -109,8 +182,18 @@ def _look(payload: e.Payload) -> Look:
             return "problem"
         case e.SummaryMade(failure=failure) if failure:
             return "problem"
-        case e.CallSettled() | e.LateResult() | e.RunResumed() | e.DriverStarted(took_over=True):
+        case e.CallSettled() | e.LateResult() | e.RunResumed() | e.DriverStarted(took_over=True) | e.Drifted():
             return "notice"
+        case e.RunCreated() | e.MessageAdded(kind="user", delivered=False) | e.UserSaid() | e.GoalReplaced():
+            return "message"
+        case e.SummaryCorrected() | e.CompactionRequested():
+            return "message"
+        case e.RuleAdded(by=by) if by:
+            return "message"
+        case e.NoteMade():
+            return "noted"
+        case e.Pinned() | e.Unpinned():
+            return "pin"
     return "quiet"
 
 

@@ -57,7 +57,8 @@ def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install
     seq = int(late.get_attribute("data-seq"))
     late.click()
     expect(page.locator("#inspector")).to_contain_text("What entered the prompt")
-    for key, chosen in (("k", seq - 1), ("j", seq)):
+    shown = page.locator("#rows li:visible").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
+    for key, chosen in (("k", shown[shown.index(seq) - 1]), ("j", seq)):
         page.keyboard.press(key)
         expect(page).to_have_url(re.compile(f"/events/{chosen}/$"))
         expect(page.locator("#inspector .bar")).to_contain_text(f"event {chosen}")
@@ -79,7 +80,8 @@ def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install
     page.get_by_role("link", name="What the model saw").click()
     expect(page.get_by_text("Exactly what was sent")).to_be_visible()
     page.set_viewport_size({"width": 360, "height": 700})
-    for url in (page.url, page.url.partition("steps/")[0], server.url, f"{server.url}/agents/invoice-audit/"):
+    views = [page.url.partition("steps/")[0] + view for view in ("", "context/", "context/?view=table", "memory/")]
+    for url in (page.url, *views, server.url, f"{server.url}/agents/invoice-audit/"):
         page.goto(url)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, url
     assert not re.search("Traceback|Warning", server.output)
@@ -112,6 +114,44 @@ def test_a_run_whose_worker_was_killed_is_resumed_and_its_call_settled(page, ins
         expect(status(page)).to_have_text("Completed")
     expect(page.locator("#rows")).to_contain_text("The bank shows it.")
     assert (world / "pay").read_text() == "A-17\n"
+
+
+def test_a_compaction_is_previewed_triggered_and_corrected(page, install, tmp_path):
+    folder = write_agent(tmp_path / "clerk", tables="[context]\nbudget_tokens = 16000\n[limits]\nsteps = 6")
+    looks = (call("look", what=f"table{number}", lines=25) for number in range(8))
+
+    def resume_until(steps):
+        page.get_by_label("Raise the limit").fill(str(steps))
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_label(f"Raise the limit from {steps} steps")).to_be_visible()
+
+    with StandIn(script(*looks, summary="Paid INV-90210.")) as model:
+        install.use_model(model)
+        install.run("run", folder, "--goal", "Read the tables.", "--input", f"world={tmp_path}", code=1)
+        page.goto(install.serve().link)
+        page.get_by_role("link", name="Read the tables.").first.click()
+        page.get_by_role("link", name="Context", exact=True).click()
+        page.get_by_role("link", name="Preview a compaction").click()
+        expect(page.locator(".fates tr", has_text="Step 2 look")).to_contain_text("summarised")
+        page.get_by_role("button", name="Compact before the next step").click()
+        resume_until(7)
+
+        page.locator(".row.compaction").click()
+        expect(page.locator("#inspector mark")).to_have_text("INV-90210")
+        page.get_by_role("button", name="Restore Step 2 look").click()
+        expect(page.locator(".fates tr", has_text="Step 2 look")).to_contain_text("restored")
+        page.get_by_text("Fix the summary").click()
+        page.get_by_label("Your summary").fill("Nothing was paid.")
+        page.get_by_role("button", name="Save the correction").click()
+        expect(page.locator(".flash")).to_contain_text("The agent sees it at its next step")
+        resume_until(8)
+
+    page.get_by_role("link", name="Context", exact=True).click()
+    page.locator(".by-kind [data-item]").last.click()
+    page.get_by_role("link", name="What the model saw").click()
+    expect(page.get_by_text("Exactly what was sent")).to_be_visible()
+    expect(page.locator(".messages .new", has_text="A person restored this")).to_contain_text("table1 row 24")
+    expect(page.locator(".messages .new", has_text="[Correction]")).to_contain_text("Nothing was paid.")
 
 
 def test_starting_steering_and_uploading(page, install, tmp_path):

@@ -1,6 +1,8 @@
 """Signed-in clients, runs to look at, and pages as their readers get them."""
 
 import json
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 from django.test import Client
@@ -48,13 +50,39 @@ def stored_evidence(actor, content, media_type=TEXT, sources=()):
     return evidence.ref
 
 
-def run_in_doubt(lab):
-    return lab.run(call("pay", invoice="hang", amount=1240.5), tools={"pay": "timeout_seconds = 0.3"})
+def run_in_doubt(lab, *before):
+    return lab.run(*before, call("pay", invoice="hang", amount=1240.5), tools={"pay": "timeout_seconds = 0.3"})
 
 
 def compacted_run(lab, **options):
     steps = [call("look", what=f"table{number}", lines=400) for number in range(12)]
     return lab.run(*steps, tables="[context]\nbudget_tokens = 4000", **options)
+
+
+MILESTONE = {"done": ["Read the tables"], "remaining": ["Pay A-17"], "open_questions": ["Which bank?"]}
+PHASES = '[phases.read]\ntools = ["look"]\n[phases.settle]\ntools = ["look", "write", "pay"]\n'
+
+
+def mindful_run(lab, note="Never pay on Fridays.", milestone=MILESTONE, **options):
+    """It notes, pins, ends a phase and is compacted, then halts at its step limit with more to do."""
+
+    def first_result(request):
+        return re.search("ev_[a-z2-7]{12}", next(m for m in request["messages"] if m["role"] == "tool")["content"])[0]
+
+    steps = [
+        call("look", what="table", lines=400),
+        lambda request: [
+            call("note", kind="constraint", text=note, ref=first_result(request)),
+            call("note", kind="pin", text="table row 200 ", ref=first_result(request)),
+        ],
+        call("milestone", **milestone, phase="settle", allowed_next_actions=["look", "pay"]),
+        *(call("look", what=f"table{number}", lines=400) for number in range(11)),
+    ]
+    return lab.run(*steps, tables=f"[context]\nbudget_tokens = 4000\n[limits]\nsteps = 13\n{PHASES}", **options)
+
+
+def event_page(run, event):
+    return f"/runs/{run.uid}/events/{event.seq}/"
 
 
 class Page(HTMLParser):
@@ -86,6 +114,12 @@ class Page(HTMLParser):
     @property
     def posts_to(self):
         return {form.get("action") for form in self.all("form", method="post")} - {"/sign-out/"}
+
+    def table(self, number=0):
+        """The text of each cell, row by row, without the heading."""
+        html = re.findall("<tbody>.*?</table>", self.html, re.DOTALL)[number]
+        rows = [re.findall("<td.*?</td>", row, re.DOTALL) for row in html.split("</tr>")[:-1]]
+        return [[" ".join(unescape(re.sub("<[^>]*>", " ", cell)).split()) for cell in row] for row in rows]
 
     @property
     def rows(self):

@@ -6,7 +6,7 @@ from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
 from runs.models import Run
 from tests.support.agents import RULE, write_agent
-from tests.web.site import Page
+from tests.web.site import PHASES, Page
 
 INPUTS = """
 [inputs.items]
@@ -77,3 +77,23 @@ def test_without_a_key_the_form_offers_the_stand_in(lab, read, monkeypatch):
     page = read("/agents/clerk/start/")
     assert page.all("input", value="default", disabled=None)
     assert page.all("input", value="stand-in", checked=None)
+
+
+def test_the_page_shows_guides_phases_context_settings_and_tool_traits(lab, read):
+    lab.folder.mkdir()
+    (lab.folder / "refunds.md").write_text("Ask first.")
+    guide = '[guides.refunds]\nfile = "refunds.md"\ndescription = "How to refund"\n'
+    tools = {
+        "pay": 'key = ["invoice"]\nunique = "agent"\ngrounded = ["invoice"]',
+        "look": 'polls = true\nshow = ["$.total"]',
+    }
+    lab.start(tables=f"[context]\nrules_tokens = 300\nwhole_result_tokens = 900\n{guide}{PHASES}", tools=tools)
+    text = read("/agents/clerk/").text
+    for told in (
+        "refunds How to refund Ask first.",
+        "1. read look 2. settle look, write, pay",
+        "Slot for rules 300 tokens Results whole up to 900 tokens",
+        "key Calls with the same invoice are one call unique Across all of the agent's runs grounded invoice",
+        "polls Asking again and again is not a loop show A trimmed result keeps $.total",
+    ):
+        assert told in text

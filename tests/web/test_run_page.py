@@ -4,10 +4,9 @@ from agentops.demo.standin import Answer
 from agentops.web.markdown import render_markdown
 from evidence.models import Blob, Evidence
 from runs.engine.foreground import drive_until_stopped
-from runs.views import inspector
 from runs.views.timeline import PAGE_ROWS
 from tests.support.agents import call, is_summary_request
-from tests.web.site import Page, chat, compacted_run, exchange, imported
+from tests.web.site import Page, chat, compacted_run, event_page, exchange, imported
 
 
 def long_chat(admin, steps):
@@ -58,26 +57,6 @@ def test_a_reply_shows_its_usage_and_leads_to_its_result_and_the_original(lab, r
     assert page.link(**{"data-shortcut": "o"}) == f"/evidence/{result.evidence}/"
     assert "big row 4999" in read(page.links("?range=")[-1]).text
     assert "text:\n  one\n  two" in read(f"/runs/{run.uid}/events/{refusal.seq}/").html
-
-
-def test_a_compaction_shows_its_summary_and_every_fate(lab, read, monkeypatch):
-    monkeypatch.setattr(inspector, "PAGE_FATES", 4)
-    run = compacted_run(lab)
-    epoch = lab.events(run, "epoch")[1]
-    page = read(f"/runs/{run.uid}/events/{epoch.seq}/")
-    assert f"about {epoch.payload.tokens_before:,} → {epoch.payload.tokens_after:,} tokens" in page.text
-    assert "written by a model Worked through the list." in page.text
-    assert "Step 1 look summarised" in page.text
-    pages = [read(f"/runs/{run.uid}/events/{epoch.seq}/", fates=first) for first in range(0, 40, 4)]
-    assert sum(len(page.all("td", **{"class": "num"})) for page in pages) == len(epoch.payload.fates)
-
-
-def test_a_failed_summary_says_so(lab, read):
-    run = compacted_run(lab, summary=Answer("", "", [call("look", what="x")]))
-    assert (
-        "No summary: The summariser called a tool"
-        in read(f"/runs/{run.uid}/events/{lab.events(run, 'epoch')[1].seq}/").text
-    )
 
 
 def test_what_the_model_saw_downloads_as_it_was_sent(lab, operator, read):
@@ -151,3 +130,27 @@ def test_markdown_fetches_nothing_and_stays_small():
     assert "<img" not in html
     assert "<b>" not in html
     assert render_markdown("|a" * 100 + "\n" + "|-" * 100 + "\n|" * 100) is None
+
+
+def test_a_ledger_answer_from_another_run_links_into_it(lab, read):
+    tools = {"pay": 'key = ["invoice"]\nunique = "agent"'}
+    first, second = (lab.run(call("pay", invoice="A-17"), tools=tools) for _ in range(2))
+    page = read(event_page(second, lab.events(second, "tool_result")[0]))
+    assert page.links(first.uid) == [event_page(first, lab.events(first, "tool_result")[0])]
+
+
+def test_drift_and_a_check_say_what_happened(lab, read):
+    look = call("look", what="ledger")
+    done = call("milestone", done=["Read the ledger"], remaining=[])
+    tools = {"pay": 'check = "tools.py:was_paid"'}
+    run = lab.run(look, done, look, call("pay", invoice="unsure"), tools=tools)
+    text = read(f"/runs/{run.uid}/").text
+    for told in (
+        "Milestone Read the ledger",
+        "Drift: look redid",
+        "Told the agent [Drift]",
+        "Checked: pay took effect",
+    ):
+        assert told in text
+    assert "Listed as done in the milestone" in read(event_page(run, lab.events(run, "drift")[0])).text
+    assert "By the tool's own check" in read(event_page(run, lab.events(run, "call_checked")[0])).text

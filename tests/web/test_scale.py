@@ -11,7 +11,7 @@ from evidence import reading
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
-from runs.record.reading import reply_at
+from runs.record.reading import stored
 from tests.web.site import chat, compacted_run, exchange, imported, stored_evidence
 
 SCALE = int(os.environ.get("TEST_PAGE_SCALE") or 3000)
@@ -38,9 +38,23 @@ def compare(client, small, large):
 
 
 def pages_of(run):
-    at, reply = f"/runs/{run.uid}/", reply_at(run, run.steps - 1)
-    events = {name: f"{at}events/{reply.seq + n}/" for n, name in enumerate(("reply", "call", "result"))}
-    return {"run": f"{at}?from=999999999", **events, "prompt": f"{at}steps/{run.steps}/prompt/"}
+    at = f"/runs/{run.uid}/"
+    # By kind, not by distance from the reply: a trimmed result has its preview before it.
+    step = stored(run).filter(step=run.steps - 1)
+    kinds = {"reply": "model_reply", "call": "tool_call", "result": "tool_result"}
+    events = {name: f"{at}events/{step.get(kind=kind).seq}/" for name, kind in kinds.items()}
+    views = {
+        "prompt": f"{at}steps/{run.steps}/prompt/",
+        "context": f"{at}context/",
+        "table": f"{at}context/?view=table",
+    }
+    return {"run": f"{at}?from=999999999", **events, **views}
+
+
+def pages_of_our_own(run):
+    compaction = stored(run, e.EpochStarted).order_by("seq")[1]
+    at = f"/runs/{run.uid}/"
+    return pages_of(run) | {"compaction": f"{at}events/{compaction.seq}/", "memory": f"{at}memory/"}
 
 
 def chat_of(admin, steps):
@@ -66,7 +80,7 @@ def test_a_long_run_of_our_own_takes_the_queries_of_a_short_one(lab, operator):
                 if isinstance(payload, e.ToolResult):
                     payload = replace(payload, fingerprint=state.seq, repeats=None)
                 journal.append(payload, journal.prepare(texts[event.evidence]) if event.evidence else None)
-    compare(operator, pages_of(short), pages_of(journal.run))
+    compare(operator, pages_of_our_own(short), pages_of_our_own(journal.run))
 
 
 def test_many_runs_take_the_queries_of_a_few(admin, operator):

@@ -46,6 +46,8 @@ def agent_page(request: Request, name: str, number: int | None = None) -> HttpRe
         # As lists: in a template, a tool or an input named "items" would hide the method.
         "tools": list(definition.tools.items()),
         "inputs": list(definition.inputs.items()),
+        "guides": list(definition.guides.items()),
+        "phases": list(definition.phases.items()),
         "files": files,
         "more_files": len(version.files) - len(files),
         "page": run_page(request.actor, RunFilter(agent=name), size=_RECENT_RUNS),

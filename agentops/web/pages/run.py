@@ -49,5 +49,5 @@ def render_run(
 
 
 def _inspected(request: Request, run: Run, seq: int) -> dict[str, Any]:
-    view = inspect(run, event_at(run, seq), query_number(request, "fates") or 0)
+    view = inspect(run, event_at(run, seq), query_number(request, "fates") or 0, "all" in request.GET)
     return {"view": view, "event": view.event, "payload": view.event.payload, "selected": seq}

@@ -4,6 +4,7 @@ from typing import Any
 from django import template
 
 from compaction.prices import Usage
+from runs.models import Run
 
 register = template.Library()
 
@@ -21,7 +22,7 @@ class _Bar:
 
 
 @register.inclusion_tag("runs/parts/chart.html")
-def prompt_chart(usages: list[Usage], estimated: bool) -> dict[str, Any]:
+def prompt_chart(run: Run, usages: list[Usage], estimated: bool) -> dict[str, Any]:
     """A bar for each step's prompt, with the part that the cache served."""
     peak = max((usage.input_tokens for usage in usages), default=0)
     scale = _HEIGHT / (peak or 1)
@@ -30,6 +31,7 @@ def prompt_chart(usages: list[Usage], estimated: bool) -> dict[str, Any]:
         for place, usage in enumerate(usages)
     ]
     return {
+        "run": run,
         "steps": len(bars),
         "peak": peak,
         "estimated": estimated,

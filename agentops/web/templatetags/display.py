@@ -16,16 +16,43 @@ from agentops.web.markdown import render_markdown
 from runs.describing import counted, dollars
 from runs.situation import describe_cause
 from runs.views.excerpts import one_line, visible
+from runs.views.telling import is_listening, when_told
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("cause", describe_cause)
 register.filter("markdown", render_markdown)
+register.filter("is_listening", is_listening)
+register.filter("when_told", when_told)
+
+_COMPACTION_CAUSES = {
+    "budget": "at the budget",
+    "cost": "cheaper than carrying on",
+    "phase": "at a milestone",
+    "cold": "the cache was cold",
+    "operator": "asked for",
+    "overflow": "too long for the model",
+    "threshold": "past the threshold",
+    "mask": "older results hidden",
+}
 
 
 @register.filter("dollars")
 def as_dollars(cost: Decimal | None) -> str:
     return dollars(cost)
+
+
+@register.filter
+def fine_dollars(cost: Decimal | None) -> str:
+    """Two significant digits, as what one step saves is often far below a hundredth of a cent."""
+    if cost is None or not 0 < cost < Decimal("0.001"):
+        return dollars(cost)
+    return f"${cost:.{1 - cost.adjusted()}f}"
+
+
+@register.filter
+def compaction_cause(cause: str) -> str:
+    return _COMPACTION_CAUSES.get(cause, cause.replace("_", " "))
 
 
 @register.filter("visible")
