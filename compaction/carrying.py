@@ -16,6 +16,10 @@ _USED = "\n\nNames that you used, latest first: "
 _SEEN = "\n\nOther names that you saw: "
 _LINE_BYTES = 400
 _LINES_A_NAME = 2
+_MOST_SUMMARIES = 10
+# Results further back than this would hardly get a name in, and are not read for them.
+_RESULT_TOKENS_READ = 12_000
+_SEPARATOR = re.compile(r"[/.]")
 _USED_SHARE = 0.6
 # What a mention of a name counts for, against one that is a step later.
 _FADING = 0.95
@@ -36,7 +40,7 @@ class Carried:
         """The newest that fit, each as it was first written. The older ones give way to their references."""
         context = self._context
         entries: list[Part] = []
-        for summary in reversed(summaries):
+        for summary in reversed(summaries[-_MOST_SUMMARIES:]):
             author = "a person corrected the summary" if summary.corrected else "a model summarised them; not a rule"
             entry: list[Part] = [f"\n\nSteps {summary.first_step} to {summary.last_step}, as {author}:\n"]
             entry += quote(summary.span, context.read(summary.span.ref) or b"", most_each, context.count)
@@ -115,20 +119,20 @@ class Carried:
     def add_names(self, tokens: int, elsewhere: str) -> None:
         """Identifiers cost a few tokens each, and a forgotten one costs a request. The recently used come first."""
         context = self._context
-        present = elsewhere + context.text(self.parts)
+        present = {piece for name in identifiers(elsewhere + context.text(self.parts)) for piece in _and_pieces(name)}
         for heading, names, share in zip((_USED, _SEEN), self._ranked_names(), (_USED_SHARE, 1), strict=True):
             chosen = name_list(_without_repeats(names, present, tokens), int(tokens * share) - 12, context.count)
             if chosen:
                 text = Copied(heading + " ".join(chosen))
                 self.parts.append(text)
-                present += text
+                present.update(piece for name in chosen for piece in _and_pieces(name))
                 tokens -= context.count(text)
 
     def _ranked_names(self) -> tuple[list[str], list[str]]:
         context = self._context
         used: dict[str, None] = {}
         seen: dict[str, float] = {}
-        weight = 1.0
+        weight, unread = 1.0, _RESULT_TOKENS_READ
         for message in reversed(self._leaving):
             if message.kind == "reply":
                 reply = shown_reply(message, context.read)
@@ -136,7 +140,8 @@ class Carried:
                 for name in identifiers(f"{reply.content}\n{reply.reasoning_content}"):
                     seen[name] = seen.get(name, 0) + 2 * weight
                 weight *= _FADING
-            elif message.kind == "result":
+            elif message.kind == "result" and unread > 0:
+                unread -= message.tokens
                 for name in identifiers(context.text(message.parts)):
                     seen[name] = seen.get(name, 0) + weight
             elif message.kind == "earlier":
@@ -149,14 +154,23 @@ class Carried:
         return list(used), sorted(seen, key=lambda name: -seen[name] / (len(name) + 4))
 
 
-def _without_repeats(names: Sequence[str], present: str, most: int) -> list[str]:
-    """Leaves out names that the prompt already holds, also as part of a longer one."""
+def _and_pieces(name: str) -> Iterator[str]:
+    """A path or a dotted name also shows each of its starts, ends and parts."""
+    yield name
+    if "/" in name or "." in name:
+        yield from _SEPARATOR.split(name)
+        for separator in _SEPARATOR.finditer(name):
+            yield from (name[: separator.start()], name[separator.start() :], name[separator.end() :])
+
+
+def _without_repeats(names: Sequence[str], present: set[str], tokens: int) -> list[str]:
     chosen: list[str] = []
-    size = 0
+    present, size = set(present), 0
     for name in names:
         if name not in present and not name.startswith("ev_"):
             chosen.append(name)
-            present += f" {name}"
-            if (size := size + len(name)) > most * 5:
+            present.update(_and_pieces(name))
+            # More characters than the tokens can hold.
+            if (size := size + len(name)) > tokens * 5:
                 break
     return chosen

@@ -2,12 +2,14 @@
 
 import json
 import re
+import string
 from collections.abc import Iterator
 
 from compaction.messages import Message, Reader, render
 from compaction.wire import Call, shown_reply
 
-_WORD = re.compile(r"[\w./@-]{4,}", re.ASCII)
+_WORD_BYTES = (string.ascii_letters + string.digits + "_./@-").encode()
+_OTHERS_AS_SPACES = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 # Snake case, a path, a dotted or dashed name, camel case, letters with digits, or a long number.
 _DISTINCTIVE = re.compile(
     r"\w_|_\w|\w\w[/.@][A-Za-z]|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z]|^\d{5,}$|^\d{4}-\d\d", re.ASCII
@@ -17,8 +19,9 @@ _LONGEST = 160
 
 def identifiers(text: str) -> list[str]:
     """In order of first appearance."""
-    words = dict.fromkeys(word.rstrip("./@-").lstrip("-") for word in dict.fromkeys(_WORD.findall(text)))
-    return [word for word in words if 4 <= len(word) <= _LONGEST and _DISTINCTIVE.search(word)]
+    words = dict.fromkeys(text.encode(errors="replace").translate(_OTHERS_AS_SPACES).decode().split())
+    trimmed = dict.fromkeys(word.rstrip("./@-").lstrip("-") for word in words if len(word) >= 4)
+    return [word for word in trimmed if 4 <= len(word) <= _LONGEST and _DISTINCTIVE.search(word)]
 
 
 def argument_text(call: Call) -> str:

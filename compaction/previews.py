@@ -23,7 +23,7 @@ _ERROR_LINE = re.compile(_ERROR_WORDS)
 # A log of nothing but errors is not scanned to its end.
 _MOST_ERROR_LINES = 2000
 _LINE_BYTES = 300
-_HEAD_SHARE, _TAIL_SHARE = 0.35, 0.25
+_HEAD_SHARE, _TAIL_SHARE = 0.3, 0.25
 # How deep, how many keys and items, and how long a string: each tried in turn until the shape fits.
 _DETAIL = ((6, 40, 3, 120), (4, 30, 1, 60), (3, 20, 1, 30), (2, 12, 1, 20), (1, 8, 0, 12), (0, 0, 0, 0))
 

@@ -16,15 +16,16 @@ from compaction.tokens import TokenCounter
 from compaction.wire import Call, read_reply
 
 # Shares of the room that instructions, goal and tools leave. Each is a ceiling, and most are seldom reached.
-RECENT_SHARE = 0.04
+RECENT_SHARE = 0.03
 STATE_SHARE = 0.25
 PIN_SHARE = 0.15
 SUMMARY_SHARE = 0.1
 NEEDED_SHARE = 0.05
-NAME_SHARE = 0.06
-REFERENCE_SHARE = 0.01
+NAME_SHARE = 0.055
+# In place of a summary that failed.
+REFERENCE_SHARE = 0.04
 # What is only likely to be needed is rewritten at each epoch, so it does not grow with a budget past this.
-MOST_SHARED_ROOM = 60_000
+MOST_SHARED_ROOM = 30_000
 NOTICE = "[Notice] Older steps will soon leave your context. Keep what you will need with note or milestone."
 # How near a compaction for the sake of cost is when the agent is told.
 NEAR = 0.9
@@ -93,7 +94,8 @@ class Structured(Policy):
         carried.add_summaries([*context.summaries, *summaries], int(spare * SUMMARY_SHARE), 2 * _summary_tokens(room))
         carried.add_pins(int(room * PIN_SHARE))
         carried.add_needed_lines(int(spare * NEEDED_SHARE))
-        carried.add_references(int(spare * REFERENCE_SHARE))
+        if len(summaries) < len(plan.summaries) or not summaries:
+            carried.add_references(int(spare * REFERENCE_SHARE))
         elsewhere = "\n".join(message_text(message, context.read) for message in [*start, *recent, *end])
         carried.add_names(int(spare * NAME_SHARE), elsewhere)
         if len(carried.parts) > 1 or epochs.history(leaving):

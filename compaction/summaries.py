@@ -15,7 +15,6 @@ MOST_FLAGS = 12
 # With less room than this for the text to summarise, a window is of no use.
 _LEAST_PART_TOKENS = 200
 _NUMBER = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?![\w-])|(?<![\w.-])\d+(?:\.\d+)?(?![\w-])", re.ASCII)
-_ANY_NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 
 
 def summary_requests(
@@ -76,23 +75,38 @@ def _as_text(context: Context, message: Message, room: int) -> Iterator[Message]
 
 def checked(context: Context, request: SummaryRequest, ref: str, text: str) -> Summary:
     """Flags the identifiers and numbers that the summary's sources lack. Earlier summaries are not sources."""
-    sources = "\n".join(message_text(message, context.read) for message in request.messages(context.messages))
+    names = {text.index(name): name for name in identifiers(text) if not name.isdigit()}
+    # Small whole numbers are mostly the model's own counting, and step numbers are in the question.
+    numbers = {
+        match[0]: match.start()
+        for match in reversed(list(_NUMBER.finditer(text)))
+        if not (len(match[0]) < 10 and match[0].isdigit() and int(match[0]) <= max(request.last_step, 20))
+    }
+    read = request.messages(context.messages) if names or numbers else ()
+    sources = "\n".join(message_text(message, context.read) for message in read)
     for earlier in context.summaries:
         sources = sources.replace(context.text([earlier.span]), "")
-    known = {Decimal(number) for number in {*_ANY_NUMBER.findall(sources)}}
-    known |= {Decimal(number.replace(",", "")) for number in _NUMBER.findall(sources) if "," in number}
-    folded = sources.lower()
-    missing = {
-        text.index(name): name for name in identifiers(text) if not name.isdigit() and name.lower() not in folded
-    }
-    for match in _NUMBER.finditer(text):
-        number = Decimal(match[0].replace(",", ""))
-        # Small whole numbers are mostly the model's own counting, and step numbers are in the question.
-        if number not in known and not (number == int(number) and number <= max(request.last_step, 20)):
-            missing[match.start()] = match[0]
-            known.add(number)
+    sources = sources.lower()
+    missing = {position: name for position, name in names.items() if name.lower() not in sources}
+    missing |= {position: number for number, position in numbers.items() if not _holds_number(sources, number)}
     flags = []
     for position, word in sorted(missing.items())[:MOST_FLAGS]:
         start = len(text[:position].encode())
         flags.append(Span(ref, start, start + len(word)))
     return Summary(Span(ref, 0, len(text.encode())), request.first_step, request.last_step, tuple(flags))
+
+
+def _holds_number(text: str, written: str) -> bool:
+    """With or without separators of thousands, and trailing zeros."""
+    number = Decimal(written.replace(",", "")).normalize()
+    is_fraction = number != number.to_integral_value()
+    for form in {written, f"{number:f}", f"{number:,f}"}:
+        start = -1
+        while (start := text.find(form, start + 1)) >= 0:
+            after = text[start + len(form) : start + len(form) + 20]
+            if (
+                not text[start - 1 : start].isdigit()
+                and not (after.lstrip("0") if is_fraction else after)[:1].isdigit()
+            ):
+                return True
+    return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -92,7 +92,8 @@ class Session:
 
     @cached_property
     def count(self) -> TokenCounter:
-        return token_counter()
+        # A result is counted by the policy, and again for its event.
+        return lru_cache(maxsize=1)(token_counter())
 
     @cached_property
     def inputs(self) -> dict[str, Any]:

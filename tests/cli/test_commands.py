@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 from agentops.demo.standin import demo_brain
-from tests.support.agents import call, wait_until
+from tests.support.agents import call, filler, wait_until
 
 
 def test_a_new_user_gets_from_init_to_a_completed_run_without_a_key(install):
@@ -83,6 +83,20 @@ def test_a_halted_run_says_which_limit_to_raise(install, clerk):
 
     assert f"agentops resume {run['id']} --steps N" in install.run("resume", run["id"], code=1).stdout.decode()
     assert install.json("resume", run["id"], "--steps", 5)["status"] == "completed"
+
+
+def test_an_operator_tells_pins_and_compacts_a_stopped_run(install, clerk):
+    run_id = install.json(*clerk.command(*filler(9), tables="[limits]\nsteps = 8"), code=1)["id"]
+    ((ref,),) = install.query("SELECT evidence_ref FROM runs_event WHERE kind = 'tool_result' AND step = 1")
+
+    install.run("tell", run_id, "Round half up.", "--as", "rule")
+    install.run("pin", run_id, ref, "--end", 12)
+    assert {"summarised", "verbatim"} <= {fate["treatment"] for fate in install.json("compact", run_id)["fates"]}
+    assert install.json("resume", run_id, "--steps", 20)["compactions"] == 1
+
+    system, _, earlier, *_ = json.loads(clerk.model.requests[-1].body)["messages"]
+    assert system["content"].endswith("- Round half up.")
+    assert f"Pinned from {ref}:\ntable0 row 0" in earlier["content"]
 
 
 def test_bad_input_is_named_and_starts_nothing(install, clerk):

@@ -105,7 +105,8 @@ def test_every_request_is_valid_within_budget_stable_in_its_epoch_and_holds_ever
         except OverBudget:
             assert policy == "full"
             return
-        assert (measured := tokens_of(prompt)) <= budget
+        measured = tokens_of(prompt)
+        assert measured <= budget
         assert len(conversation.epochs) > last_epoch or prompt[: len(last)] == last
         assert all(any(rule in message["content"] for message in prompt) for rule in rules)
         last, last_epoch = prompt, len(conversation.epochs)

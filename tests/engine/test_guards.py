@@ -81,7 +81,8 @@ def test_a_milestone_can_only_narrow_what_the_phase_allows(lab):
     def milestone(**more):
         return call("milestone", done=[], remaining=[], **more)
 
-    phases = '[phases.study]\ntools = ["look", "raw"]\n[phases.act]\ntools = ["look", "pay"]\n[phases.file]\ntools = ["write"]\n'
+    allowed = {"study": ["look", "raw"], "act": ["look", "pay"], "file": ["write"]}
+    phases = "".join(f"[phases.{name}]\ntools = {tools}\n" for name, tools in allowed.items())
     steps = [
         (call("pay", invoice="early"), "The phase study does not allow pay"),
         (milestone(allowed_next_actions=["pay"]), "can only narrow"),
