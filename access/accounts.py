@@ -1,7 +1,9 @@
 """Members, and the one-time links that let them in before they have a password."""
 
 import hashlib
+import re
 import secrets
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -14,19 +16,23 @@ from access.models import Membership, Role, SignInLink, User, Workspace
 from access.transactions import write_transaction
 
 FIRST_ADMIN = "admin"
+GROUP_NAME = re.compile(r"[\w-]{1,40}", re.ASCII)
 LINK_LIFETIME = timedelta(hours=24)
 
 
-def set_member(actor: Actor, username: str, role: Role) -> User:
-    """Adds the user, made without a password if new, or changes their role."""
+def set_member(actor: Actor, username: str, role: Role, groups: Sequence[str] | None = None) -> User:
+    """Adds the user, made without a password if new, or changes their role and, if given, their groups."""
     actor.require(Role.ADMIN, "manage members")
     try:
         User._meta.get_field("username").clean(username, None)
     except ValidationError as error:
         raise BadInput(f"{username!r} cannot be a user name. {' '.join(error.messages)}") from None
+    if odd := [group for group in groups or () if not GROUP_NAME.fullmatch(group)]:
+        raise BadInput(f"{odd[0]!r} cannot be a group's name: use up to 40 ASCII letters, digits, _ or -.")
+    changes = {"role": role} if groups is None else {"role": role, "groups": sorted(set(groups))}
     with write_transaction():
         user = User.objects.filter(username=username).first() or User.objects.create_user(username)
-        Membership.objects.update_or_create(workspace=actor.workspace, user=user, defaults={"role": role})
+        Membership.objects.update_or_create(workspace=actor.workspace, user=user, defaults=changes)
     return user
 
 

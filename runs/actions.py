@@ -20,7 +20,7 @@ from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.repeats import Repeats
-from runs.record.state import ACTIVE, FINAL, RESUMABLE, State
+from runs.record.state import ACTIVE, APPROVAL, FINAL, RESUMABLE, State
 from runs.signals import run_due
 from runs.situation import call_in_doubt
 
@@ -60,7 +60,7 @@ def start_run(
     journal = Journal.for_new_run(actor.workspace, **(leases.held_by_this_process(1) if leased else {}))
     open_run(journal, actor.id, definition, found.number, endpoint, goal, values)
     if not leased:
-        _wake(journal.run)
+        wake(journal.run)
     return journal.run
 
 
@@ -76,7 +76,7 @@ def cancel(actor: Actor, run_id: str, reason: str = "") -> Run:
 def _stop(actor: Actor, run_id: str, status: e.Status, verb: str, reason: str) -> Run:
     actor.require(Role.OPERATOR, f"{verb} a run")
     journal = Journal(find_run(actor, run_id))
-    note = journal.prepare(_checked_note(reason)) if reason.strip() else None
+    note = journal.prepare(checked_note(reason)) if reason.strip() else None
     with journal.commit() as state:
         if state.status != status:
             if state.status in FINAL or (status == "paused" and state.status not in ACTIVE):
@@ -95,14 +95,15 @@ def resume(actor: Actor, run_id: str, new: NewLimits | None = None) -> Run:
         if state.status in FINAL:
             raise Conflict(f"Run {run_id} is {state.status}, so there is nothing to resume.")
         if state.status == "waiting":
-            raise Conflict(f"Run {run_id} has a call in doubt. Settle it, and the run goes on.")
+            need = "waits for approval. Decide on it" if state.cause == APPROVAL else "is in doubt. Settle it"
+            raise Conflict(f"A call of run {run_id} {need}, and the run goes on.")
         limits = _limits(state, new)
         changed = limits != state.limits or new.budget_tokens not in (None, state.budget)
         if state.status in RESUMABLE or (abandoned and state.status == "running") or changed:
             _require_room(replace(state, limits=limits, repeats=Repeats()))
             journal.append(e.RunResumed(actor.id, limits if limits != state.limits else None, new.budget_tokens))
             journal.set_columns(wake_ms=0)
-    _wake(journal.run)
+    wake(journal.run)
     return journal.run
 
 
@@ -128,7 +129,7 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     if verdict not in ("happened", "run_again", "failed"):
         raise BadInput("Say whether the call took effect.")
     journal = Journal(find_run(actor, run_id))
-    evidence = journal.prepare(_checked_note(note))
+    evidence = journal.prepare(checked_note(note))
     with journal.commit() as state:
         call = call_in_doubt(journal.run, state)
         if call is None or call.started != started:
@@ -137,15 +138,15 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
             raise Conflict("The run is cancelled, so nothing can run again. Say whether the call took effect.")
         journal.append(e.CallSettled(call.call, call.tool, verdict, actor.id, len(evidence.content)), evidence)
         journal.set_columns(wake_ms=0)
-    _wake(journal.run)
+    wake(journal.run)
     return journal.run
 
 
-def _checked_note(note: str) -> str:
+def checked_note(note: str) -> str:
     if len(note) > MAX_NOTE_CHARACTERS:
         raise BadInput(f"The note has {len(note):,} characters; the most is {MAX_NOTE_CHARACTERS:,}.")
     return note.strip()
 
 
-def _wake(run: Run) -> None:
+def wake(run: Run) -> None:
     run_due.send_robust(Run, run_id=run.uid)

@@ -44,6 +44,10 @@ def describe(event: e.Event) -> str:
                 if summary.failure
                 else f"Summary of {steps}"
             )
+        case e.ApprovalRequested() as request:
+            return f"{request.tool} needs approval{_AGAIN[request.again]}"
+        case e.ApprovalDecided() as decided:
+            return f"{'Approved' if decided.approved else 'Rejected'} {decided.tool}"
         case e.CallStarted() as start:
             return f"{start.tool or 'A call'} started"
         case e.CallInterrupted() as interrupted:
@@ -73,6 +77,11 @@ def describe(event: e.Event) -> str:
     return _PLAIN.get(type(event.payload), event.kind)
 
 
+_AGAIN: dict[e.AskedAgain, str] = {
+    "": "",
+    "expired": " again: the last one expired",
+    "authority_lost": " again: its giver may no longer approve it",
+}
 _PLAIN: dict[type[e.Payload], str] = {
     e.InputsGiven: "Inputs",
     e.InstructionsGiven: "Instructions",
@@ -82,6 +91,8 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.GoalReplaced: "New goal",
     e.CompactionRequested: "Compaction requested",
     e.PreviewMade: "Preview written",
+    e.ApprovalReassigned: "Approval reassigned",
+    e.ArgumentsEdited: "Arguments edited",
     e.RunResumed: "Resumed",
     e.SourceNamed: "File name",
     e.ImportFinished: "Import finished",

@@ -159,3 +159,20 @@ class Sighting(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     fingerprint = models.BigIntegerField()
     seq = models.IntegerField()
+
+
+class OpenApproval(models.Model):
+    """A request for approval that nobody has answered yet. A projection of the events."""
+
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    step = models.IntegerField()
+    tool = models.CharField(max_length=64)
+    arguments_ref = models.CharField(max_length=16)
+    reply_ref = models.CharField(max_length=16)
+    asked_again = models.CharField(max_length=16, blank=True)
+    requested_ms = models.BigIntegerField()
+    due_ms = models.BigIntegerField(null=True)
+    # A user's id or a group; empty while the tool's own approvers have it.
+    assignee = models.CharField(max_length=64, blank=True)

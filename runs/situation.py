@@ -14,6 +14,7 @@ _WHY_BYTES = 4000
 CAUSES = {
     "operator": "By an operator",
     "in_doubt": "A call is in doubt",
+    "approval": "Waiting for approval",
     "step_limit": "Step limit reached",
     "tool_call_limit": "Tool call limit reached",
     "cost_limit": "Cost limit reached",

@@ -33,13 +33,17 @@ def sign_in_link(user: User) -> str:
 @click.option(
     "--role", type=click.Choice(Role.values), help="Their present role if left out; reviewer for a new member."
 )
+@click.option(
+    "--groups", metavar="A,B", help="Their groups, in place of the present ones; agents name them as approvers."
+)
 @json_option
-def user(name: str, role: str | None) -> None:
+def user(name: str, role: str | None, groups: str | None) -> None:
     """Add a member or change their role, and print a link that signs them in once, within a day."""
     actor = command_line_actor()
     present = actor.workspace.memberships.filter(user__username=name).first() if name.isprintable() else None
     role = role or (present.role if present else Role.REVIEWER.value)
-    link = sign_in_link(set_member(actor, name, Role(role)))
+    named = None if groups is None else [group.strip() for group in groups.split(",") if group.strip()]
+    link = sign_in_link(set_member(actor, name, Role(role), named))
     report({"user": name, "role": role, "link": link}, f"{name} ({role}) can sign in once at {link}")
 
 

@@ -179,10 +179,7 @@ def settle(run_id: str, verdict: str, text: str) -> None:
     found = find_run(actor, run_id)
     if (doubt := call_in_doubt(found, load_state(found))) is None:
         raise Conflict(f"Run {run_id} has no call in doubt.")
-    settled = actions.settle(actor, run_id, doubt.started, _VERDICTS[verdict], text)
-    print_run(actor, settled)
-    if settled.status in ACTIVE:
-        note(f"A running server goes on with it; without one, use `agentops resume {run_id}`.")
+    print_run(actor, actions.settle(actor, run_id, doubt.started, _VERDICTS[verdict], text))
 
 
 @click.command()

@@ -19,6 +19,7 @@ from runs.record.events import Event, Status
 from runs.record.ledger import idempotency_key
 from runs.record.prompts import request_at_step
 from runs.record.reading import MAX_SEQ, events_between, load_state
+from runs.record.state import APPROVAL
 from runs.situation import Situation, situation
 
 STAND_IN_LABEL = "stand-in model"
@@ -99,6 +100,10 @@ def _next_command(run: Run, standing: Situation) -> str:
             f" idempotency key is {idempotency_key(run, call.shared, call.key)}), then"
             f" `agentops settle {run.uid} happened|run-again|failed`"
         )
+    if run.cause == APPROVAL:
+        return f"`agentops inbox` shows the call; then `agentops approve {run.uid}`, or `reject` with a --reason"
+    if run.status == "queued" and not standing.can_resume:
+        return f"a running server takes it; without one, agentops resume {run.uid}"
     if standing.can_resume:
         raised = f" {_LIMIT_FLAGS[standing.limit_to_raise]} N" if standing.limit_to_raise else ""
         return f"agentops resume {run.uid}{raised}"

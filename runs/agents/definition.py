@@ -3,6 +3,7 @@
 Each agent version stores this as JSON, so a field added later needs a default.
 """
 
+import re
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -19,6 +20,10 @@ InputValue = str | int | float | bool
 BUILTIN_TOOL_NAMES = ("read_evidence", "search", "read_ledger", "note", "milestone", "load_guide")
 # The engine adds this argument to every tool that has an effect.
 RETRY_REASON = "retry_reason"
+# Marks a group among approvers; a user's name cannot hold a colon.
+GROUP = "group:"
+# An argument in an approval's preview.
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Limits(Struct, frozen=True):
@@ -49,6 +54,16 @@ class Input(Struct, frozen=True):
     choices: tuple[InputValue, ...] = ()
 
 
+class Approval(Struct, frozen=True):
+    # Conditions on the arguments, any of which calls for approval; always, if there are none.
+    when: tuple[str, ...] = ()
+    # Users' names and groups; any operator, if there are none.
+    approvers: tuple[str, ...] = ()
+    preview: str = ""
+    due_hours: float | None = None
+    valid_hours: float = 24
+
+
 class Tool(Struct, frozen=True):
     name: str
     python: str
@@ -62,6 +77,7 @@ class Tool(Struct, frozen=True):
     unique: Literal["run", "agent"] = "run"
     grounded: tuple[str, ...] = ()
     polls: bool = False
+    approval: Approval | None = None
     takes_key: bool = False
     # JSON paths that a preview of its result always shows.
     show: tuple[str, ...] = ()

@@ -9,7 +9,8 @@ import msgspec
 
 from access.errors import BadInput
 from compaction.tokens import estimate
-from runs.agents.definition import Definition, Guide, Tool
+from runs.agents.conditions import parse_condition
+from runs.agents.definition import PLACEHOLDER, Approval, Definition, Guide, Tool
 from runs.agents.document import Document, KeyPath
 from runs.agents.files import collect_files
 from runs.agents.manifest import read_manifest
@@ -66,7 +67,9 @@ def load_guide(document: Document, name: str, written: Definition, files: dict[s
 
 def require_arguments(document: Document, tool: Tool) -> None:
     arguments = tool.parameters.get("properties", {})
-    for key, names in (("key", tool.key), ("grounded", tool.grounded)):
+    rule = tool.approval or Approval()
+    in_rule = [*(parse_condition(text).argument for text in rule.when), *PLACEHOLDER.findall(rule.preview)]
+    for key, names in (("key", tool.key), ("grounded", tool.grounded), ("approval", in_rule)):
         for name in names:
             if name not in arguments:
                 cause = f"'{key}' names {shown(name)}, which is not an argument of {tool.name}."

@@ -10,8 +10,10 @@ from compaction.policies import load_policy
 from compaction.rules import require_room_for
 from compaction.tokens import estimate
 from runs.agents import values
+from runs.agents.conditions import parse_condition
 from runs.agents.definition import (
     BUILTIN_TOOL_NAMES,
+    Approval,
     ContextSettings,
     Definition,
     Effect,
@@ -60,9 +62,25 @@ def json_path(value: Any) -> str:
     return path
 
 
-def no_approval(value: Any) -> None:
-    if values.flag(value):
-        raise ValueError("cannot be true: approvals are not supported yet, so this tool would run without one.")
+def conditions(value: Any) -> tuple[str, ...]:
+    texts: tuple[str, ...] = values.list_of(values.filled_text)([value] if isinstance(value, str) else value)
+    for text in texts:
+        parse_condition(text)
+    return texts
+
+
+def approvers(value: Any) -> tuple[str, ...]:
+    if not (names := values.list_of(values.filled_text)(value)):
+        raise ValueError("names nobody. Leave it out to let any operator approve.")
+    return tuple(name.strip() for name in names)
+
+
+def hours(value: Any) -> float:
+    return float(values.positive_number(value, "hours", 100_000))
+
+
+def flag_or_table(value: Any) -> Any:
+    return value if isinstance(value, dict) else values.flag(value)
 
 
 AGENT_KEYS: dict[str, values.Reader] = {
@@ -107,6 +125,13 @@ CONTEXT_KEYS: dict[str, values.Reader] = {
     "summarize_at_characters": values.whole_number(2000, 10**7),
     "recall_model": values.filled_text,
 }
+APPROVAL_KEYS: dict[str, values.Reader] = {
+    "when": conditions,
+    "approvers": approvers,
+    "preview": values.filled_text,
+    "due_hours": hours,
+    "valid_hours": hours,
+}
 GUIDE_KEYS: dict[str, values.Reader] = {"file": values.file_name, "description": values.filled_text}
 PHASE_KEYS: dict[str, values.Reader] = {"tools": values.list_of(values.filled_text)}
 TOOL_KEYS: dict[str, values.Reader] = {
@@ -115,7 +140,7 @@ TOOL_KEYS: dict[str, values.Reader] = {
     "timeout_seconds": values.seconds,
     "check": values.function_source,
     "description": values.text,
-    "approval": no_approval,
+    "approval": flag_or_table,
     "key": values.list_of(values.filled_text),
     "unique": values.one_of(("run", "agent")),
     "grounded": values.list_of(values.filled_text),
@@ -198,7 +223,10 @@ def read_tool(document: Document, name: str) -> Tool:
     if name in BUILTIN_TOOL_NAMES:
         raise document.fault(path, f"'{name}' is the name of a built-in tool. Choose another.")
     require(document, path, keys, "python", "effect")
-    keys.pop("approval", None)
+    if isinstance(rule := keys.pop("approval", False), dict):
+        keys["approval"] = Approval(**read_table(document, (*path, "approval"), APPROVAL_KEYS))
+    elif rule:
+        keys["approval"] = Approval()
     if keys.get("unique") == "agent" and keys["effect"] not in ("once", "idempotent"):
         raise document.fault((*path, "unique"), '\'unique\' is for tools whose effect is "once" or "idempotent".')
     return Tool(**{"name": name, "description": "", "parameters": {}, **keys})

@@ -10,6 +10,7 @@ from compaction.messages import Span
 from compaction.wire import Call
 from evidence.writing import JSON
 from runs.engine import crashpoints, guards
+from runs.engine.approving import hold_for_approval
 from runs.engine.executing import Interrupted, Started, execute
 from runs.engine.results import Result, append_result, from_evidence, make_result
 from runs.engine.session import Session, stop
@@ -18,7 +19,7 @@ from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
 from runs.record.ledger import VETOED
 from runs.record.reading import MAX_SEQ
-from runs.record.state import OpenCall
+from runs.record.state import APPROVAL, OpenCall
 from runs.tools.gate import Allowed, AlreadyDone, Refused
 from runs.tools.grounding import ungrounded
 
@@ -53,7 +54,7 @@ def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
         return []
     started: list[Started] = []
     for call in list(state.open_calls):
-        one = asked[call.call]
+        one = _as_it_stands(session, call, asked)
         decision: Allowed | Refused | AlreadyDone = one.reading
         alone = isinstance(decision, Allowed) and (decision.tool.effect != "read" or decision.tool.name == "milestone")
         if call.status == "in_doubt" or len(started) == MAX_PARALLEL_READS or (started and alone):
@@ -61,6 +62,9 @@ def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
         if result := _known_result(session, call):
             append_result(session, result, one.call, call.key)
             continue
+        if call.status == "awaiting":
+            _wait_for_approvals(session, asked, started)
+            break
         if halt := guards.before_call(state, call.call):
             if not started:
                 stop(journal, "halted", halt.cause, halt.why)
@@ -75,11 +79,42 @@ def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
             append_result(session, refusal, one.call)
         elif isinstance(decision, AlreadyDone):
             append_result(session, _earlier_result(session, call, decision.attempt), one.call, decision.attempt.key)
+        elif not call.started and hold_for_approval(session, call, one.call, decision):
+            _wait_for_approvals(session, asked, started)
+            break
         else:
             started.append(_start(session, call, one.call, decision))
             if alone:
                 break
     return started
+
+
+def _as_it_stands(session: Session, call: OpenCall, asked: Sequence[Asked]) -> Asked:
+    """What a person wrote needs no other source."""
+    if call.edited is None:
+        return asked[call.call]
+    edited = session.as_edited(call, asked[call.call].call)
+    return Asked(edited, session.gate.read(edited), ())
+
+
+def _wait_for_approvals(session: Session, asked: Sequence[Asked], started: list[Started]) -> None:
+    """The later calls wait their turn, but their approvals are asked for now, so that a person is called once."""
+    if started:
+        return
+    first, *later = session.state.open_calls
+    for call in later:
+        one = _as_it_stands(session, call, asked)
+        if call.status == "pending" and isinstance(one.reading, Allowed) and one.reading.tool.approval:
+            decision = session.gate.decide(one.reading, one.ungrounded)
+            if isinstance(decision, Allowed):
+                hold_for_approval(session, call, one.call, decision)
+    others = len(session.state.calls("awaiting")) - 1
+    stop(
+        session.journal,
+        "waiting",
+        APPROVAL,
+        f"A call of {first.tool} waits for approval" + (f", with {others} more." if others else "."),
+    )
 
 
 def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> Started:
@@ -96,7 +131,9 @@ def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> S
 def _known_result(session: Session, call: OpenCall) -> Result | None:
     if settlement := call.settlement:
         preface = ""
-        if settlement.by_person:
+        if settlement.outcome == "refused":
+            preface = "[A person rejected this call, and it did not run.] "
+        elif settlement.by_person:
             found = "took effect" if settlement.outcome == "ok" else "did not take effect"
             preface = f"[The call was interrupted. An operator found that it {found}.] "
         return from_evidence(session, call.call, call.tool, settlement.outcome, settlement.text, preface)

@@ -53,7 +53,7 @@ def resolve(session: Session, call: OpenCall) -> None:
 def _check(session: Session, call: OpenCall) -> Outcome | None:
     if not session.tools[call.tool].check:
         return None
-    allowed = session.gate.read(session.latest_calls()[call.call])
+    allowed = session.gate.read(session.as_edited(call, session.latest_calls()[call.call]))
     assert isinstance(allowed, Allowed)
     runner, context = session.runner, call_context(session, allowed)
     give_back_connection()

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from access.errors import BadInput
+from compaction.messages import render
 from compaction.policies import load_policy
 from compaction.policy import Policy
 from compaction.tokens import TokenCounter
-from compaction.wire import Call, read_reply
+from compaction.wire import Call, Function, read_reply
 from compaction.wording import Wording
 from runs.agents.definition import Definition, Tool
 from runs.agents.versions import definition_of, find_version
@@ -22,7 +23,7 @@ from runs.models import AgentVersion
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
-from runs.record.state import ACTIVE, State
+from runs.record.state import ACTIVE, OpenCall, State
 from runs.record.task import RecordedTask
 from runs.tools.builtins import tools_of
 from runs.tools.gate import Gate
@@ -57,6 +58,11 @@ class Session:
 
     def latest_calls(self) -> tuple[Call, ...]:
         return read_reply(self.state.reply, self.texts).tool_calls if self.state.reply else ()
+
+    def as_edited(self, call: OpenCall, asked: Call) -> Call:
+        if call.edited is None:
+            return asked
+        return Call(asked.id, Function(asked.function.name, render([call.edited], self.texts)))
 
     @cached_property
     def version(self) -> AgentVersion:

@@ -24,6 +24,7 @@ Status = Literal["queued", "running", "waiting", "paused", "halted", "failed", "
 # ok and failed came from the tool; passing is a failure that may be tried again; a refused call never ran.
 Outcome = Literal["ok", "failed", "passing", "refused"]
 Interruption = Literal["timeout", "crashed", "unsure", "not_started", "worker_died", "worker_lost"]
+AskedAgain = Literal["", "expired", "authority_lost"]
 Verdict = Literal["happened", "run_again", "failed"]
 
 PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
@@ -265,6 +266,48 @@ class SummaryMade(ModelCall, frozen=True):
     # Identifiers and numbers in it that its sources lack.
     unsupported: tuple[Span, ...] = ()
     failure: str = ""
+
+
+class ApprovalRequested(Payload, frozen=True):
+    """The arguments that are to be approved, as JSON."""
+
+    KIND = "approval_requested"
+    call: int
+    tool: str
+    size: int
+    due_ms: int | None = None
+    # Why an earlier approval of this call no longer counts.
+    again: AskedAgain = ""
+
+
+class ApprovalReassigned(Payload, frozen=True):
+    KIND = "approval_reassigned"
+    request: int
+    by: str
+    # A user's id, or a group.
+    to: str
+
+
+class ArgumentsEdited(Payload, frozen=True):
+    """The arguments that a person put in place of the agent's, as JSON."""
+
+    KIND = "arguments_edited"
+    request: int
+    by: str
+    size: int
+
+
+class ApprovalDecided(Payload, frozen=True):
+    """The person's reason, which may be empty for an approval."""
+
+    KIND = "approval_decided"
+    request: int
+    tool: str
+    approved: bool
+    by: str
+    size: int
+    # The evidence of the arguments that were decided on.
+    arguments: str
 
 
 class CallStarted(Payload, frozen=True):

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from compaction.policy import Summary
 from runs.record import events as e
+from runs.record.fold_approvals import apply_approvals
 from runs.record.fold_memory import apply_memory
 from runs.record.state import IN_DOUBT, SAFE_TO_REPEAT, MadeSummary, OpenCall, Settlement, State
 
@@ -21,6 +22,7 @@ def apply(state: State, event: e.Event) -> None:
     _apply_status(state, event)
     _apply_prompt(state, event)
     _apply_calls(state, event)
+    apply_approvals(state, event)
     apply_memory(state, event)
 
 
@@ -62,7 +64,7 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.status, state.cause, state.stopped_by = stop.status, stop.cause, stop.by
             state.stop_ref = event.evidence
         case e.RunResumed() as resumed:
-            _queue(state)
+            state.queue()
             state.faults = state.bad_replies = state.overflows = state.retry_at_ms = 0
             state.limits = resumed.limits or state.limits
             if resumed.budget_tokens:
@@ -72,10 +74,6 @@ def _apply_status(state: State, event: e.Event) -> None:
             if finished.usage is not None:
                 state.usage, state.estimated = finished.usage, False
             state.priced_usd, state.unpriced = finished.cost_usd or Decimal(0), finished.cost_usd is None
-
-
-def _queue(state: State) -> None:
-    state.status, state.cause, state.stopped_by, state.stop_ref = "queued", "", "", None
 
 
 def _apply_prompt(state: State, event: e.Event) -> None:
@@ -149,4 +147,4 @@ def _settle(state: State, call: OpenCall, settlement: Settlement | None) -> None
     call.settlement = settlement
     call.status = "pending" if settlement is None else "settled"
     if state.status == "waiting" and state.cause == IN_DOUBT:
-        _queue(state)
+        state.queue()

@@ -15,7 +15,7 @@ def apply_memory(state: State, event: e.Event) -> None:
         case e.Pinned(span=span) as pinned:
             state.pins = [*(pin for pin in state.pins if pin != span), span][-MOST_PINS:]
             if pinned.restored_from:
-                _post(state, Letter("notice", (f"[A person restored this from {span.ref}]\n", span), span.ref, True))
+                post(state, Letter("notice", (f"[A person restored this from {span.ref}]\n", span), span.ref, True))
         case e.Unpinned(ref=ref):
             state.pins = [pin for pin in state.pins if pin.ref != ref]
         case e.MilestoneReached() as reached:
@@ -23,27 +23,27 @@ def apply_memory(state: State, event: e.Event) -> None:
             state.phase, state.allowed_tools, state.phase_ended = reached.phase, reached.allowed_tools, True
         case e.Drifted() as drifted if state.milestone:
             warning = f"[Drift] That {drifted.tool} call redid work that a milestone lists as done. Your latest one:\n"
-            _post(state, Letter("notice", (warning, state.milestone.span)))
+            post(state, Letter("notice", (warning, state.milestone.span)))
         case e.RuleAdded(size=size, by=by) if by:
-            _post(state, Letter("notice", ("[New rule] ", event.span(size)), event.evidence, True))
+            post(state, Letter("notice", ("[New rule] ", event.span(size)), event.evidence, True))
         case e.UserSaid(size=size):
-            _post(state, Letter("user", (event.span(size),), event.evidence, True))
+            post(state, Letter("user", (event.span(size),), event.evidence, True))
         case e.GoalReplaced(size=size):
             state.superseded_goal, state.goal = state.goal, event.span(size)
             heading = "[New goal] This supersedes the earlier goal, which is cancelled.\n"
-            _post(state, Letter("notice", (heading, state.goal), event.evidence, True))
+            post(state, Letter("notice", (heading, state.goal), event.evidence, True))
         case e.SummaryCorrected() as fix:
             summary = Summary(event.span(fix.size), fix.first_step, fix.last_step, corrected=True)
             state.corrections = [*state.corrections, summary][-MOST_CORRECTIONS:]
             heading = f"[Correction] A person has corrected the summary of steps {fix.first_step} to {fix.last_step}:\n"
-            _post(state, Letter("notice", (heading, summary.span), event.evidence, True))
+            post(state, Letter("notice", (heading, summary.span), event.evidence, True))
         case e.MessageAdded(delivered=True):
             del state.letters[:1]
         case e.EpochStarted():
             state.corrections, state.phase_ended = [], False
         case e.ModelReplied():
             state.phase_ended = False
-        case e.RunResumed() | e.CallSettled() if not isinstance(event.payload, e.CallChecked):
+        case e.RunResumed() | e.ApprovalDecided() | e.CallSettled() if not isinstance(event.payload, e.CallChecked):
             state.repeats = Repeats()
         case e.ToolResult() as result if result.fingerprint:
             state.repeats.count_call(result.tool, result.fingerprint, new_to_run=not result.repeats)
@@ -52,10 +52,10 @@ def apply_memory(state: State, event: e.Event) -> None:
                     f"[Warning] {result.tool or 'Your call'} keeps failing in the same way, whatever its arguments."
                     " Change your approach, or stop and say what blocks you; otherwise the run will be halted."
                 )
-                _post(state, Letter("notice", (warning,)))
+                post(state, Letter("notice", (warning,)))
 
 
-def _post(state: State, letter: Letter) -> None:
+def post(state: State, letter: Letter) -> None:
     if letter not in state.letters:
         state.letters.append(letter)
     if letter.from_person:

@@ -8,7 +8,16 @@ from runs.record import events as e
 from runs.record.reading import decoded, stored
 
 # What people gave the run.
-PEOPLES_WORDS = (e.RunCreated, e.InputsGiven, e.InstructionsGiven, e.RuleAdded, e.UserSaid, e.GoalReplaced)
+PEOPLES_WORDS = (
+    e.RunCreated,
+    e.InputsGiven,
+    e.InstructionsGiven,
+    e.RuleAdded,
+    e.UserSaid,
+    e.GoalReplaced,
+    e.ApprovalDecided,
+    e.ArgumentsEdited,
+)
 _PAGE = 100
 
 

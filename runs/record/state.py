@@ -20,7 +20,9 @@ ACTIVE: tuple[e.Status, ...] = ("queued", "running")
 RESUMABLE: tuple[e.Status, ...] = ("paused", "halted", "failed")
 FINAL: tuple[e.Status, ...] = ("completed", "cancelled", "imported")
 SAFE_TO_REPEAT: tuple[Effect, ...] = ("read", "idempotent")
+# The causes of `waiting`.
 IN_DOUBT = "in_doubt"
+APPROVAL = "approval"
 
 
 class Settlement(Struct, frozen=True):
@@ -29,11 +31,16 @@ class Settlement(Struct, frozen=True):
     by_person: bool = False
 
 
+class GivenApproval(Struct, frozen=True):
+    by: str
+    at_ms: int
+
+
 class OpenCall(Struct, omit_defaults=True):
     """A call of the latest reply that has no result yet."""
 
     call: int
-    status: Literal["pending", "started", "in_doubt", "settled"] = "pending"
+    status: Literal["pending", "awaiting", "started", "in_doubt", "settled"] = "pending"
     tool: str = ""
     effect: Effect | None = None
     key: str = ""
@@ -46,6 +53,11 @@ class OpenCall(Struct, omit_defaults=True):
     # Timeouts and crashes of the tool itself.
     breakdowns: int = 0
     settlement: Settlement | None = None
+    # The event of its latest request for approval, and what has come of that.
+    request: int = 0
+    assignee: str = ""
+    edited: Span | None = None
+    approval: GivenApproval | None = None
 
 
 class Letter(Struct, frozen=True, omit_defaults=True):
@@ -145,6 +157,12 @@ class State(Struct, omit_defaults=True):
 
     def open_call(self, call: int | None) -> OpenCall | None:
         return next((open_call for open_call in self.open_calls if open_call.call == call), None)
+
+    def awaiting(self, request: int) -> OpenCall | None:
+        return next((call for call in self.calls("awaiting") if call.request == request), None)
+
+    def queue(self) -> None:
+        self.status, self.cause, self.stopped_by, self.stop_ref = "queued", "", "", None
 
     def calls(self, status: str) -> list[OpenCall]:
         return [call for call in self.open_calls if call.status == status]

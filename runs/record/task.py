@@ -21,8 +21,9 @@ VERDICTS: dict[e.Verdict, str] = {
     "run_again": "did not take effect and could run again",
     "failed": "did not take effect and must not run again",
 }
+_ARGUMENT_TOKENS = 100
 _KINDS: dict[Topic, tuple[type[e.Payload], ...]] = {
-    "decisions": (e.CallSettled, e.UserSaid, e.SummaryCorrected),
+    "decisions": (e.ApprovalDecided, e.CallSettled, e.UserSaid, e.SummaryCorrected),
     "notes": (e.NoteMade,),
     "milestones": (e.MilestoneReached,),
 }
@@ -98,6 +99,15 @@ class RecordedTask:
             case e.CallSettled() as settled:
                 note = (": ", *words(event.span(settled.size))) if settled.size else ()
                 return (f"step {step}: an operator found that {settled.tool} {VERDICTS[settled.verdict]}", *note)
+            case e.ApprovalDecided() as decided:
+                arguments = Span(decided.arguments, 0, len(self.texts(decided.arguments) or b""))
+                reason = (": ", *words(event.span(decided.size))) if decided.size else ()
+                verb = "approved" if decided.approved else "rejected"
+                return (
+                    f"step {step}: a person {verb} {decided.tool} ",
+                    *self.wording.quoted(arguments, _ARGUMENT_TOKENS),
+                    *reason,
+                )
             case e.UserSaid(size=size):
                 return self.wording.said(step, event.span(size))
             case e.SummaryCorrected() as fix:

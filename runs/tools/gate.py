@@ -75,7 +75,7 @@ class Gate:
             )
         earlier = None if tool.effect == "read" else ledger.latest_attempt(self.run, asked.ledger, asked.key)
         if earlier is not None and earlier.outcome == "started":
-            return Refused(tool.name, f"Run {earlier.run.uid} started this same call; its outcome is unknown.")
+            return Refused(tool.name, f"{earlier.run.uid} started this same call; its outcome is unknown.")
         if earlier is None:
             return asked
         if self._stands(earlier, asked):
@@ -92,7 +92,8 @@ class Gate:
         if earlier.outcome == "ok":
             return not repeatable
         if earlier.outcome == ledger.VETOED:
-            return True
+            # The person spoke of that run; another that shares the ledger may have better grounds.
+            return earlier.run_id == self.run.pk
         if earlier.outcome == "passing" or asked.has_retry_reason:
             return False
         return not repeatable or not ledger.has_effect_since(self.run, earlier.seq)

@@ -100,7 +100,6 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
         ('[inputs.n]\ntype = "integer"\ndefault = "x"', 5, "whole number"),
         ('[inputs.n]\nchoices = ["a"]\ndefault = "b"', 5, "one of a"),
         ('[[tools]]\npython = "tools.py:pay"', 3, "single square brackets"),
-        (TOOL + "approval = true", 6, "approvals are not supported yet"),
         (TOOL + 'check = "paid"', 6, "tools.py:function"),
         (TOOL.replace('effect = "once"', ""), 3, "'effect' is missing in [tools.pay]"),
         (TOOL.replace("tools.py", "tool.py"), 4, "Did you mean 'tools.py'?"),

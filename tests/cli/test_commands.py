@@ -99,6 +99,18 @@ def test_an_operator_tells_pins_and_compacts_a_stopped_run(install, clerk):
     assert f"Pinned from {ref}:\ntable0 row 0" in earlier["content"]
 
 
+def test_calls_are_approved_and_rejected_from_the_inbox(install, clerk):
+    payments = [call("pay", invoice="A"), call("pay", invoice="B")]
+    run_id = install.json(*clerk.command(payments, tools={"pay": "approval = true"}), code=1)["id"]
+    first, second = (item["request"] for item in install.json("inbox"))
+
+    assert f"{first}, {second}" in install.run("approve", run_id, code=1).errors
+    install.run("reject", run_id, first, "--reason", "Paid by hand")
+    install.run("approve", run_id, "--arguments", '{"invoice": "B2"}')
+    assert install.json("resume", run_id)["status"] == "completed"
+    assert clerk.payments() == ["B2"]
+
+
 def test_bad_input_is_named_and_starts_nothing(install, clerk):
     command = clerk.command(tables="[limits]\nstep = 3")
     assert "agent.toml" in (errors := install.run(*command, code=1).errors)

@@ -1,0 +1,32 @@
+"""Holding a call at the gate until a person has approved it."""
+
+from compaction.wire import Call
+from evidence.writing import JSON
+from runs.clock import now_ms
+from runs.engine.session import Session
+from runs.record import events as e
+from runs.record.state import OpenCall
+from runs.review.authority import HOUR_MS, may_decide, needs_approval
+from runs.tools.gate import Allowed
+
+
+def hold_for_approval(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> bool:
+    """Call inside a commit. Says whether the call must wait, and asks for an approval if none is open."""
+    tool, given = allowed.tool, call.approval
+    if call.status == "awaiting":
+        return True
+    # An edit that brings a call under its threshold does not free it from the approval that it rests on.
+    if tool.approval is None or not (given or needs_approval(tool, allowed.arguments)):
+        return False
+    again: e.AskedAgain = ""
+    if given:
+        if now_ms() > given.at_ms + tool.approval.valid_hours * HOUR_MS:
+            again = "expired"
+        elif not may_decide(session.run.workspace, given.by, tool, call.assignee):
+            again = "authority_lost"
+        else:
+            return False
+    due = now_ms() + int(tool.approval.due_hours * HOUR_MS) if tool.approval.due_hours else None
+    arguments = session.journal.prepare(asked.function.arguments, JSON)
+    session.journal.append(e.ApprovalRequested(call.call, tool.name, len(arguments.content), due, again), arguments)
+    return True
