@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compaction.fitting import quote
-from compaction.identifiers import argument_text, identifiers
+from compaction.identifiers import argument_text, identifiers, worth_listing
+from compaction.memory import LOOKUPS
 from compaction.messages import Copied, Message, Part, Span
 from compaction.policy import Context, Summary, Treatment
 from compaction.previews import name_list
@@ -19,6 +20,7 @@ _LINES_A_NAME = 2
 _MOST_SUMMARIES = 10
 # Results further back than this would hardly get a name in, and are not read for them.
 _RESULT_TOKENS_READ = 12_000
+_OUR_HEADER = re.compile(r"\A\[ev_.*")
 _SEPARATOR = re.compile(r"[/.]")
 _USED_SHARE = 0.6
 # What a mention of a name counts for, against one that is a step later.
@@ -109,7 +111,12 @@ class Carried:
     def add_references(self, tokens: int) -> None:
         lines: list[str] = []
         for message in reversed(self._leaving):
-            if message.kind == "result" and message.ref not in self.kept and message.tokens > 100:
+            if (
+                message.kind == "result"
+                and message.ref not in self.kept
+                and message.tool not in LOOKUPS
+                and message.tokens > 100
+            ):
                 line = f"\n- step {message.step} {message.tool}: {message.ref}"
                 if (tokens := tokens - self._context.count(line)) < 0:
                     break
@@ -142,7 +149,7 @@ class Carried:
                 weight *= _FADING
             elif message.kind == "result" and unread > 0:
                 unread -= message.tokens
-                for name in identifiers(context.text(message.parts)):
+                for name in identifiers(_OUR_HEADER.sub("", context.text(message.parts))):
                     seen[name] = seen.get(name, 0) + weight
             elif message.kind == "earlier":
                 text = context.text(message.parts)
@@ -167,7 +174,7 @@ def _without_repeats(names: Sequence[str], present: set[str], tokens: int) -> li
     chosen: list[str] = []
     present, size = set(present), 0
     for name in names:
-        if name not in present and not name.startswith("ev_"):
+        if name not in present and worth_listing(name):
             chosen.append(name)
             present.update(_and_pieces(name))
             # More characters than the tokens can hold.

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from compaction.epochs import rules_text
 from compaction.gauge import Gauge
-from compaction.memory import READING_TOOLS, Bytes, Pager, Source, Unanswerable
+from compaction.memory import LOOKUPS, MOST_ENTRIES, Bytes, Pager, Source, Unanswerable
 from compaction.messages import MESSAGE_TOKENS, Kind, Message, Parts, Span, joined, render, total_tokens
 from compaction.plain_task import PlainTask
 from compaction.policies import load_policy
@@ -30,7 +30,6 @@ from compaction.wire import Call, MessageEncoder, encodable, make_reply, overhea
 from compaction.wording import Wording
 
 Json = dict[str, Any]
-_LOOKUPS = {tool["name"] for tool in READING_TOOLS}
 # Gets the messages of a summary request, and returns the model's text. It may fail, or return nothing.
 Summariser = Callable[[list[Json]], str | None]
 
@@ -204,7 +203,7 @@ class Conversation:
         output = Output(span.ref, self._evidence[span.ref], int(self.budget / self.gauge.scale), len(self._calls))
         asked = self._calls[position].function
         # A look-up's page is already cut to size, and trimming it again would hide what was asked for.
-        shown = (None if asked.name in _LOOKUPS else self.policy.admit(output, self.count)) or (span,)
+        shown = (None if asked.name in LOOKUPS else self.policy.admit(output, self.count)) or (span,)
         message = self._add("result", shown, span.ref, call=position, tool=asked.name, failed=failed)
         self.task.called(message, asked.arguments, self._store(asked.arguments), span)
         if not self._unanswered:
@@ -251,7 +250,7 @@ class Conversation:
         for message in sorted(self._past, key=lambda message: (message.kind != "result", -message.seq)):
             if (
                 message.ref
-                and message.tool not in _LOOKUPS
+                and message.tool not in LOOKUPS
                 and not (message.kind == "reply" and message.step == self._step)
             ):
                 yield (
@@ -262,7 +261,7 @@ class Conversation:
 
     def _entries(self, topic: str, skip: int) -> Iterator[str]:
         if topic in TOPICS:
-            return (render(fact.parts, self.read) for fact in self.task.facts(topic, 100, skip).entries)
+            return (render(fact.parts, self.read) for fact in self.task.facts(topic, MOST_ENTRIES + 1, skip).entries)
         if topic == "summaries":
             return (f"steps {s.first_step} to {s.last_step}: {s.span.ref}" for s in self._summaries[::-1][skip:])
         return (f"step {m.step} {m.tool or m.kind}: {m.ref}" for m in [m for m in self._past[::-1] if m.ref][skip:])

@@ -12,12 +12,14 @@ def fits(content: bytes, tokens: int, count: TokenCounter) -> bool:
 
 
 def fitting_head(content: bytes, tokens: int, count: TokenCounter) -> int:
-    """How many leading bytes fit. It ends at a line's end when one is near, and never inside a character."""
+    """How many leading bytes fit. It ends with a line or a word if one ends near, and never inside a character."""
     size = character_start(content, max(tokens, 0) * MAX_BYTES_A_TOKEN)
     while size and (used := count(as_text(content[:size]))) > tokens:
         size = character_start(content, int(size * min(tokens / used, 0.95)))
     if size < len(content) and (line_end := content.rfind(b"\n", size // 2, size)) >= 0:
         return line_end + 1
+    if size < len(content) and (word_end := content.rfind(b" ", max(size - 40, size // 2), size)) >= 0:
+        return word_end + 1
     return size
 
 

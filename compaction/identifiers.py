@@ -14,6 +14,7 @@ _OTHERS_AS_SPACES = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in 
 _DISTINCTIVE = re.compile(
     r"\w_|_\w|\w\w[/.@][A-Za-z]|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z]|^\d{5,}$|^\d{4}-\d\d", re.ASCII
 )
+_NOISE = re.compile(r"ev_|[\d.]+(?:Z|m?s)$|\d{4}-\d\d-\d\dT|\d+-\d+$", re.ASCII)
 _LONGEST = 160
 
 
@@ -22,6 +23,11 @@ def identifiers(text: str) -> list[str]:
     words = dict.fromkeys(text.encode(errors="replace").translate(_OTHERS_AS_SPACES).decode().split())
     trimmed = dict.fromkeys(word.rstrip("./@-").lstrip("-") for word in words if len(word) >= 4)
     return [word for word in trimmed if 4 <= len(word) <= _LONGEST and _DISTINCTIVE.search(word)]
+
+
+def worth_listing(name: str) -> bool:
+    """Pieces of timestamps, ranges of bytes and our own references only look like names."""
+    return not _NOISE.match(name)
 
 
 def argument_text(call: Call) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 
 from compaction.fitting import MAX_BYTES_A_TOKEN, fitting_head
@@ -18,6 +19,7 @@ _HEADER_TOKENS = 50
 _LEAD_IN_BYTES = 200
 _SNIPPET_BYTES = 160
 MOST_HITS = 8
+MOST_ENTRIES = 100
 
 
 def _tool(name: str, description: str, required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
@@ -55,6 +57,7 @@ READING_TOOLS = (
         skip=_COUNT,
     ),
 )
+LOOKUPS = {tool["name"] for tool in READING_TOOLS}
 KEEPING_TOOLS = (
     _tool(
         "note",
@@ -66,7 +69,7 @@ KEEPING_TOOLS = (
     ),
     _tool(
         "milestone",
-        "End a phase of work. It stays in your context. allowed_next_actions names the only tools you may then use.",
+        "Record your progress. It stays in your context. allowed_next_actions names the only tools you may then use.",
         ["done", "remaining"],
         done=_LIST,
         remaining=_LIST,
@@ -150,30 +153,34 @@ class Pager:
         aligned = character_start(window, before)
         start, window = start - before + aligned, window[aligned:]
         size = fitting_head(window, room, self.count) or min(len(window), 4)
-        after = f"next offset {start + size}" if start + size < end else "end"
+        after = (
+            f"next offset {start + size}"
+            if start + size < end
+            else "end"
+            if end == source.size
+            else "end of those lines"
+        )
         return f"[{name} bytes {start}-{start + size} of {source.size}; {after}]\n".encode() + window[:size]
 
     def search(self, query: str, sources: Iterable[tuple[str, str, Source]], skip: int = 0) -> bytes:
         """`sources` are a label, a reference and its bytes, newest first. A hit holds every word of the query."""
-        hits = _hits(query, sources)
-        for _ in zip(range(skip), hits, strict=False):
-            pass
-        return self.listing("matches", (line for _, line in zip(range(MOST_HITS), hits, strict=False)), skip)
+        return self.listing("matches", islice(_hits(query, sources), skip, None), skip, MOST_HITS)
 
-    def listing(self, topic: str, entries: Iterable[str], skip: int = 0) -> bytes:
+    def listing(self, topic: str, entries: Iterable[str], skip: int = 0, most: int = MOST_ENTRIES) -> bytes:
+        """`entries` start after the skipped ones. Given one more than `most`, it can tell whether the list goes on."""
         lines: list[str] = []
-        room = max(self.allowance - _HEADER_TOKENS, 10)
+        room, ending = max(self.allowance - _HEADER_TOKENS, 10), "no more"
         for line in entries:
-            if (tokens := self.count(line) + 1) > room:
-                if not lines:
-                    content = line.encode()
-                    lines.append(as_text(content[: fitting_head(content, room, self.count)]) + "…")
+            tokens = self.count(line) + 1
+            if lines and (tokens > room or len(lines) == most):
+                ending = f"go on with skip={skip + len(lines)}"
                 break
+            content = line.encode()
+            lines.append(line if tokens <= room else as_text(content[: fitting_head(content, room, self.count)]) + "…")
             room -= tokens
-            lines.append(line)
         if not lines:
             return f"[No {'more ' if skip else ''}{topic}]".encode()
-        return "\n".join([f"[{topic}; go on with skip={skip + len(lines)}]", *lines]).encode()
+        return "\n".join([f"[{topic}; {ending}]", *lines]).encode()
 
 
 def _at_path(ref: str, source: Source, path: str) -> Source:

@@ -9,17 +9,17 @@ from itertools import islice
 from typing import Any
 
 from compaction.fitting import fitting_head, fitting_tail
-from compaction.identifiers import identifiers
+from compaction.identifiers import identifiers, worth_listing
 from compaction.jsonpaths import MAX_JSON_BYTES, json_text, parse_json, select
 from compaction.messages import Copied, Part, Parts, Span, as_text, character_start, joined
 from compaction.policy import Output
 from compaction.tokens import TokenCounter
 
 _SNIFFED_BYTES = 64_000
-_ERROR_WORDS = (
-    rb"ERROR|FATAL|CRITICAL|FAIL(?:ED|URE)?\b|panic:|[Ee]rror(?::|\[)|Exception:|=error|=fatal|\"error\"|denied"
+_ERRORS = re.compile(
+    rb'ERROR|FATAL|CRITICAL|FAIL(?:ED|URE)?\b|panic:|[Ee]rror[:\[]|Exception:|=error|=fatal|"error"|denied'
 )
-_ERROR_LINE = re.compile(_ERROR_WORDS)
+_WARNINGS = re.compile(rb'WARN|[Ww]arning:|=warn|"warn')
 # A log of nothing but errors is not scanned to its end.
 _MOST_ERROR_LINES = 2000
 _LINE_BYTES = 300
@@ -132,7 +132,7 @@ def _splits_evenly(sample: str, delimiter: str) -> bool:
 
 
 def _text(output: Output, tokens: int, count: TokenCounter) -> list[Part]:
-    """Head, tail, and from between them the error lines, then as many identifiers as fit."""
+    """Head, tail, and from between them the errors, the warnings, and as many identifiers as fit."""
     ref, content = output.ref, output.content
     header = _header(output, f"{_line_count(content):,} lines")
     room = tokens - count(header) - 8
@@ -140,22 +140,25 @@ def _text(output: Output, tokens: int, count: TokenCounter) -> list[Part]:
     tail = max(fitting_tail(content, int(room * _TAIL_SHARE), count), head)
     shown = as_text(content[:head]) + as_text(content[tail:])
     room -= count(shown)
-    errors = _error_lines(output, head, tail, room, count)
-    room -= count(
-        "".join(part if isinstance(part, str) else as_text(content[part.start : part.end]) for part in errors)
-    )
+    errors: list[Part] = []
+    for noun, pattern in (("Error", _ERRORS), ("Warning", _WARNINGS)):
+        found, tokens = _marked_lines(output, noun, pattern, range(head, tail), room, count)
+        errors += found
+        room -= tokens
     hidden = identifiers(as_text(content[head : min(tail, head + _SNIFFED_BYTES)]))
-    names = name_list([name for name in hidden if name not in shown], room - 12, count)
+    names = name_list([name for name in hidden if name not in shown and worth_listing(name)], room - 12, count)
     index = ["[Names in the part left out: ", Copied(" ".join(names)), "]\n"] if names else []
     return [header, Span(ref, 0, head), _gap(content, head), *errors, *index, Span(ref, tail, len(content))]
 
 
-def _error_lines(output: Output, start: int, end: int, room: int, count: TokenCounter) -> list[Part]:
-    """The first line of each kind of error, where lines that differ only in their digits are of one kind."""
-    content = output.content
+def _marked_lines(
+    output: Output, noun: str, pattern: re.Pattern[bytes], within: range, room: int, count: TokenCounter
+) -> tuple[list[Part], int]:
+    """The first line of each kind, where lines that differ only in their digits are of one kind; and their tokens."""
+    content, start, end = output.content, within.start, within.stop
     kinds: dict[bytes, tuple[int, Span]] = {}
     found, line, counted_to = 0, 1, 0
-    while found < _MOST_ERROR_LINES and (match := _ERROR_LINE.search(content, start, end)):
+    while found < _MOST_ERROR_LINES and (match := pattern.search(content, start, end)):
         found += 1
         line += content.count(b"\n", counted_to, match.start())
         counted_to = match.start()
@@ -165,16 +168,18 @@ def _error_lines(output: Output, start: int, end: int, room: int, count: TokenCo
         start = end if line_end < 0 else line_end
         span = Span(output.ref, first, character_start(content, min(start, first + _LINE_BYTES)))
         kinds.setdefault(re.sub(rb"\d+", b"", content[span.start : span.end]), (line, span))
-    if not kinds:
-        return []
-    heading = f"[Error lines in the part left out: {found:,}{' or more' * (found == _MOST_ERROR_LINES)}]\n"
-    room -= count(heading) + 6
-    parts: list[Part] = [heading] if room >= 0 else []
+    heading = f"[{noun} lines in the part left out: {found:,}{' or more' * (found == _MOST_ERROR_LINES)}]\n"
+    used = count(heading) + 6
+    if not kinds or used > room:
+        return [], 0
+    parts: list[Part] = [heading]
     for line, span in kinds.values():
-        if (room := room - count(f"line {line}: {as_text(content[span.start : span.end])}\n")) < 0:
+        tokens = count(f"line {line}: {as_text(content[span.start : span.end])}\n")
+        if used + tokens > room:
             break
+        used += tokens
         parts += [f"line {line}: ", span, "\n"]
-    return [*parts, "[...]\n"] if parts else []
+    return [*parts, "[...]\n"], used
 
 
 def name_list(names: Sequence[str], tokens: int, count: TokenCounter) -> list[str]:

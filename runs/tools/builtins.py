@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from compaction.memory import KEEPING_TOOLS, READING_TOOLS, Pager, Source, Unanswerable
+from compaction.memory import KEEPING_TOOLS, MOST_ENTRIES, READING_TOOLS, Pager, Source, Unanswerable
 from compaction.messages import erased_mark, render
 from compaction.policies import load_policy
 from compaction.policy import TOPICS
@@ -18,7 +18,7 @@ from runs.record.task import RecordedTask
 from runs.tools.recall import recall
 
 BUILT_IN = "built-in"
-_ENTRIES_A_PAGE = 100
+_ENTRIES_A_PAGE = MOST_ENTRIES + 1
 
 
 def tools_of(definition: Definition) -> dict[str, Tool]:
@@ -79,7 +79,7 @@ class Lookups:
         if earlier_runs:
             notes = recall(self.task.run, query, self.definition.context.recall_model)[skip:]
             page = self.pager.listing("notes of earlier runs, not rules", (note.line for note in notes), skip)
-            return Page(page, tuple(note.ref for note in notes if note.line.encode() in page))
+            return Page(page, tuple(note.ref for note in notes[: page.count(b"\n")]))
         searched: list[str] = []
         page = self.pager.search(query, self._sources(searched), skip)
         return Page(page, tuple(ref for ref in searched if ref.encode() in page))

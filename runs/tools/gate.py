@@ -70,8 +70,8 @@ class Gate:
         if ungrounded:
             return Refused(
                 tool.name,
-                f"The value of {' and '.join(ungrounded)} must appear exactly in a tool's result or in the user's words,"
-                " and it does not. Look it up and copy it.",
+                f"The value of {' and '.join(ungrounded)} must appear exactly in a tool's result or in the user's"
+                " words, and it does not. Look it up and copy it.",
             )
         earlier = None if tool.effect == "read" else ledger.latest_attempt(self.run, asked.ledger, asked.key)
         if earlier is not None and earlier.outcome == "started":

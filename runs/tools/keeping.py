@@ -79,7 +79,11 @@ class Keeping:
         done_at = content.index(b"[")
         done = (done_at, done_at + len(msgspec.json.encode(text.done)))
         reached = e.MilestoneReached(len(content), done, phase, None if allowed is None else tuple(allowed))
-        return Kept("Recorded.", reached, self.journal.prepare(content, JSON))
+        tools = ", ".join(permitted if allowed is None else allowed) or "none"
+        limits = f" The phase is {phase}." * bool(phase) + f" Tools allowed: {tools}." * (
+            bool(phase) or allowed is not None
+        )
+        return Kept(f"Recorded.{limits}", reached, self.journal.prepare(content, JSON))
 
     def _next_phase(self, asked: str | None) -> str:
         """Phases go in order, or the agent could give itself any tool by naming its phase."""

@@ -71,4 +71,5 @@ def test_a_search_finds_sources_with_every_word_and_pages_on():
     first = PAGER.search("LATE 发票", sources).decode().splitlines()
     assert first[:2] == ["[matches; go on with skip=8]", "step 1 ev_1 offset 6: 发票 INV-1 is late"]
     assert "ev_17 " in PAGER.search("LATE 发票", sources, skip=8).decode().splitlines()[1]
+    assert PAGER.search("LATE 发票", sources, skip=8).startswith(b"[matches; no more]")
     assert PAGER.search("late paid", sources) == b"[No matches]"

@@ -81,8 +81,10 @@ def test_a_log_enters_as_head_tail_and_one_line_of_each_kind_of_error():
     for number in (300, 301, 302):
         lines[number - 1] = f"2026-07-01 10:00:00,{number} ERROR job {number}: disk full"
     lines[599] = "PermissionError: [Errno 13] /srv/out"
+    lines[199] = "2026-07-01T10:00:00.200Z WARN job 200 is slow"
     text = shown("\n".join(lines))
 
+    assert "line 200: 2026-07-01T10:00:00.200Z WARN job 200 is slow" in text
     assert all(part in text for part in ("899 lines", "job 1 done", "job 899 done", "left out: 4]"))
     assert (
         "line 300: 2026-07-01 10:00:00,300 ERROR job 300: disk full\nline 600: PermissionError: [Errno 13] /srv/out"

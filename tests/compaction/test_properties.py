@@ -72,11 +72,10 @@ def read_whole(conversation, ref):
 
 def listed_refs(conversation):
     refs, skip = [], 0
-    while more := re.search(
-        r"skip=(\d+)", page := conversation.answer("read_ledger", {"topic": "steps", "skip": skip})
-    ):
+    while skip is not None:
+        page = conversation.answer("read_ledger", {"topic": "steps", "skip": skip})
         refs += re.findall(r"(?:get|pay): (ev_\w+)", page)
-        skip = int(more[1])
+        skip = int(more[1]) if (more := re.search(r"skip=(\d+)", page)) else None
     return refs[::-1]
 
 

@@ -33,11 +33,10 @@ class Bank:
 
 def listed(lookups, topic):
     lines, skip = [], 0
-    while more := re.search(
-        r"skip=(\d+)", page := lookups.answer("read_ledger", {"topic": topic, "skip": skip}).content.decode()
-    ):
-        lines += page.splitlines()[1:]
-        skip = int(more[1])
+    while skip is not None:
+        header, *page = lookups.answer("read_ledger", {"topic": topic, "skip": skip}).content.decode().splitlines()
+        lines += page
+        skip = int(more[1]) if (more := re.search(r"skip=(\d+)", header)) else None
     return lines
 
 
