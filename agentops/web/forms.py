@@ -76,6 +76,13 @@ class SettleForm(forms.Form):
     note = Text(required=False)
 
 
+class DecisionForm(forms.Form):
+    verb = forms.ChoiceField(label="Decision", choices=[(v, v) for v in ("approve", "edit", "reject", "reassign")])
+    reason = Text(required=False)
+    arguments = Text(required=False)
+    to = Text(required=False)
+
+
 class TellForm(forms.Form):
     kind = forms.ChoiceField(label="Send as", choices=[(kind, kind) for kind in ("message", "rule", "goal")])
     text = Text(required=False)

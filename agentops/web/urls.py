@@ -4,6 +4,7 @@ from agentops.web import errors
 from agentops.web.pages import (
     accounts,
     agents,
+    approvals,
     context,
     curating,
     evidence,
@@ -32,6 +33,7 @@ _run = [
     path("resume/", steering.resume, name="resume"),
     path("cancel/", steering.cancel, name="cancel"),
     path("settle/", steering.settle, name="settle"),
+    path("approvals/<ordinal:seq>/", approvals.approval_page, name="approval"),
     path("context/", context.context_page, name="context"),
     path("compact/", context.compact, name="compact"),
     path("memory/", memory.memory_page, name="memory"),
@@ -55,6 +57,7 @@ urlpatterns = [
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("password/", accounts.password, name="password"),
+    path("inbox/", approvals.inbox_page, name="inbox"),
     path("runs/", lists.runs, name="runs"),
     path("runs/<str:run_id>/", include(_run)),
     path("agents/", agents.agent_list, name="agents"),

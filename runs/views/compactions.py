@@ -89,8 +89,11 @@ def _rewrite(epoch: e.EpochStarted) -> Rewrite:
         else fate
         for fate in epoch.fates
     ]
-    overhead = epoch.tokens - total_tokens(epoch.messages)
-    return Rewrite(fates, overhead, epoch.ratio, epoch.tokens_before, epoch.tokens_after)
+    return Rewrite(fates, _overhead(epoch), epoch.ratio, epoch.tokens_before, epoch.tokens_after)
+
+
+def _overhead(epoch: e.EpochStarted) -> int:
+    return epoch.tokens - total_tokens(epoch.messages)
 
 
 def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) -> Bill:
@@ -99,13 +102,15 @@ def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) 
     replies = {reply.step: reply.payload for reply in around if isinstance(reply.payload, e.ModelReplied)}
     last, following = replies.get(event.step), replies.get(event.step + 1)
     usage = following.usage if following and following.epoch == event.seq and not following.estimated else None
+    # Not `tokens_before`, whose margin for unmeasured text would count as a saving.
+    before = round((_overhead(epoch) + sum(fate.tokens_before for fate in epoch.fates)) * epoch.ratio)
     lost = 0
     if usage and last and last.usage and epoch.cause != "cold":
         # What had been added since the last request would have been fresh in any case.
-        added = max(epoch.tokens_before - last.usage.input_tokens, 0)
+        added = max(before - last.usage.input_tokens, 0)
         lost = max(usage.input_tokens - usage.cached_tokens - added, 0)
     price = price_at(last.model if last else "", event.at) or price_at(run.model, event.at)
-    saved = max(epoch.tokens_before - epoch.tokens_after, 0)
+    saved = max(before - epoch.tokens_after, 0)
     return Bill(
         summaries=len(made),
         summaries_usd=None if None in costs else sum(filter(None, costs), Decimal(0)),

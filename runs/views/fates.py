@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from compaction.epochs import FIXED
 from compaction.policy import Fate, Treatment
 from runs.models import Run
 from runs.record import events as e
@@ -126,5 +127,8 @@ def _item(rewrite: Rewrite, fate: Fate, origin: Row | None, restored: Mapping[st
         name = f"Step {origin.event.step:,} {result.tool or 'result'}"
     elif origin and fate.kind == "reply":
         name = f"Step {origin.event.step:,} reply"
+    if fate.kind in FIXED:
+        # Rules may have been added, or the goal replaced, since the event that these began with.
+        origin = original = None
     gist = origin.text[:120] if origin else ""
     return Item(fate, name, gist, original, *rewrite.scaled([fate]), restored.get(original or ""))

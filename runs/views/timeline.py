@@ -182,6 +182,8 @@ def _look(payload: e.Payload) -> Look:
             return "problem"
         case e.SummaryMade(failure=failure) if failure:
             return "problem"
+        case e.ApprovalRequested() | e.ApprovalDecided() | e.ArgumentsEdited() | e.ApprovalReassigned():
+            return "notice"
         case e.CallSettled() | e.LateResult() | e.RunResumed() | e.DriverStarted(took_over=True) | e.Drifted():
             return "notice"
         case e.RunCreated() | e.MessageAdded(kind="user", delivered=False) | e.UserSaid() | e.GoalReplaced():

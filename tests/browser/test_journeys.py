@@ -116,6 +116,30 @@ def test_a_run_whose_worker_was_killed_is_resumed_and_its_call_settled(page, ins
     assert (world / "pay").read_text() == "A-17\n"
 
 
+def test_calls_are_edited_approved_and_rejected_from_the_inbox(page, install, tmp_path):
+    folder = write_agent(tmp_path / "clerk", tools={"pay": 'approval = { preview = "Pay {amount} for {invoice}" }'})
+    with StandIn(script([call("pay", invoice=invoice, amount=1200) for invoice in "ABC"])) as model:
+        install.use_model(model)
+        page.goto(install.serve().link)
+        run = install.json("run", folder, "--goal", "Pay them.", "--input", f"world={tmp_path}", code=1)
+        run_page = f"{page.url}runs/{run['id']}/"
+        page.goto(run_page)
+        page.get_by_role("link", name="Review the call").click()
+        page.get_by_text("Change the arguments").click()
+        page.get_by_label("Arguments, as JSON").fill('{"invoice": "A2", "amount": 120}')
+        page.get_by_role("button", name="Approve with these").click()
+
+        page.get_by_label("Choose: Pay 1200 for C").check()
+        page.get_by_role("button", name="Approve the ticked calls").click()
+        page.get_by_role("link", name="Pay 1200 for B").click()
+        page.get_by_label("Reason").fill("Paid by hand.")
+        page.get_by_role("button", name="Reject").click()
+        expect(page.locator("main")).to_contain_text("Nothing waits for approval")
+        page.goto(run_page)
+        expect(status(page)).to_have_text("Completed")
+    assert (tmp_path / "pay").read_text() == "A2\nC\n"
+
+
 def test_a_compaction_is_previewed_triggered_and_corrected(page, install, tmp_path):
     folder = write_agent(tmp_path / "clerk", tables="[context]\nbudget_tokens = 16000\n[limits]\nsteps = 6")
     looks = (call("look", what=f"table{number}", lines=25) for number in range(8))

@@ -10,7 +10,7 @@ from tests.support.agents import call
 from tests.web.site import Page, client_for, run_in_doubt
 
 OPEN = {"health", "sign-in", "sign-in-link", "sign-out"}
-SHARED = ["/", "/runs/", "/agents/", "/password/"]
+SHARED = ["/", "/runs/", "/agents/", "/inbox/", "/password/"]
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def routes(lab):
     ]
     reads += ["/agents/clerk/", "/agents/clerk/versions/1/", "/agents/clerk/compare/"]
     reads += [f"/evidence/{reply.evidence}/", f"/evidence/{reply.evidence}/download/"]
-    reads += [f"{at}context/", f"{at}context/?view=table", f"{at}memory/"]
+    reads += [f"{at}context/", f"{at}context/?view=table", f"{at}memory/", f"{at}approvals/{reply.seq}/"]
     verbs = ("pause", "resume", "cancel", "settle", "tell", "pin", "unpin", "compact", f"events/{note.seq}/promote")
     writes = [f"{at}{verb}/" for verb in verbs] + ["/agents/clerk/start/"]
     started = lab.state(run).open_calls[0].started
@@ -58,7 +58,7 @@ def test_anonymous_visitors_are_sent_to_sign_in_from_every_route(client, routes)
 def test_a_reviewer_reads_everything_and_steers_nothing(admin, routes):
     reads, writes, form = routes
     reviewer = client_for(admin, "rita", Role.REVIEWER)
-    for path in [*SHARED[:3], *reads]:
+    for path in [*SHARED[:4], *reads]:
         response = reviewer.get(path, follow=True)
         assert response.status_code == 200, path
         if not response.streaming:

@@ -5,6 +5,7 @@ from access.models import Role
 from agentops.demo.standin import Answer
 from agentops.web.templatetags.display import fine_dollars
 from compaction.prices import price_at
+from runs.record.reading import load_state
 from runs.views import fates
 from tests.support.agents import call
 from tests.web.site import Page, client_for, compacted_run, event_page, mindful_run
@@ -46,9 +47,10 @@ def test_the_cost_is_its_summaries_and_the_cache_lost(lab, read):
     event = lab.events(run, "epoch")[1]
     made = [summary.payload for summary in lab.events(run, "summary") if summary.seq in event.payload.summary_seqs]
     before, after = (reply.payload.usage for reply in lab.events(run, "model_reply")[event.step - 1 : event.step + 1])
-    lost = after.input_tokens - after.cached_tokens - (event.payload.tokens_before - before.input_tokens)
+    size = round(load_state(run, event.seq - 1).gauge.estimated * event.payload.ratio)
+    lost = after.input_tokens - after.cached_tokens - (size - before.input_tokens)
     price, summaries = price_at(run.model, event.at), sum(summary.cost_usd for summary in made)
-    saved = event.payload.tokens_before - event.payload.tokens_after
+    saved = size - event.payload.tokens_after
     text = read(event_page(run, event)).text
     assert text.count("written by a model") == len(made) > 1
     assert f"{len(made)} summaries {fine_dollars(summaries)}" in text

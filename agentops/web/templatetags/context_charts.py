@@ -58,7 +58,7 @@ def size_chart(run_url: str, sizes: Sizes, split: str) -> dict[str, Any]:
         lines = [f"Step {step.step:,}: {step.tokens:,} tokens", *(f"{names[s]}: {n:,}" for s, n in amounts[::-1])]
         bars.append(_Bar(step, across(step.step - first), _stacked(amounts, height / top), "\n".join(lines)))
     budgets = [list(same) for _, same in groupby(steps, lambda step: step.budget)]
-    every = _round_interval(slots / 6)
+    every = _round_interval(slots / 8)
     return {
         "run_url": run_url,
         "split": split,
@@ -67,7 +67,7 @@ def size_chart(run_url: str, sizes: Sizes, split: str) -> dict[str, Any]:
         "bars": bars,
         "peak": peak,
         "legend": [(series, name) for series, name in names.items() if series in used],
-        "levels": [(tokens, level(tokens)) for tokens in range(0, int(top) + 1, _round_interval(top * 44 / height))],
+        "levels": [(tokens, level(tokens)) for tokens in range(0, int(top) + 1, _round_interval(top * 28 / height))],
         "ticks": [(step.step, across(step.step - first + 0.5)) for step in steps if step.step % every == 0],
         "budgets": [
             (
