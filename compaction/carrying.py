@@ -71,7 +71,9 @@ class Carried:
             size = context.tokens(entry)
             tokens -= size
             self.kept[pin.ref] = (
-                ("verbatim", "pinned", size) if text == (pin,) else ("referenced", "pinned, but too large", size)
+                ("verbatim", "what was pinned of it", size)
+                if text == (pin,)
+                else ("referenced", "pinned, but too large", size)
             )
             entries[:0] = entry
         self.parts += entries

@@ -97,10 +97,10 @@ def fates(
             fate = of_dropped(message)
         elif message.kind in FIXED:
             fate = ("verbatim", "always kept", kept.tokens)
-        elif kept == message:
-            fate = ("verbatim", "recent", kept.tokens)
         elif kept.shortened == "masked":
             fate = ("removed", "not among the latest results", kept.tokens)
+        elif kept == message:
+            fate = ("verbatim", "recent", kept.tokens)
         elif kept.shortened == "reasoning":
             fate = ("verbatim", "recent; its reasoning was removed", kept.tokens)
         else:

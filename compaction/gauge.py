@@ -40,6 +40,11 @@ class Gauge(Struct, omit_defaults=True):
     def tokens(self) -> int:
         return self.measured + math.ceil((self.estimated - self.estimated_then) * self.scale)
 
+    @property
+    def calibrated(self) -> int:
+        """The likeliest size, for people to read; `tokens` errs on the high side."""
+        return round(self.estimated * self.ratio)
+
     def at_most(self, budget: int) -> int:
         """The size with a margin for the part that is only estimated."""
         return self.tokens + math.ceil(min((self.tokens - self.measured) * _DOUBT, budget * _MOST_DOUBT_OF_BUDGET))

@@ -12,6 +12,7 @@ from access.errors import BadInput, Conflict, NotFound
 from access.models import Role
 from compaction.fitting import MAX_BYTES_A_TOKEN, fitting_head
 from compaction.messages import Span, render, total_tokens
+from compaction.policies import load_policy
 from compaction.policy import Fate, OverBudget, Summary
 from compaction.prices import Usage, price_at
 from compaction.rules import require_room_for
@@ -27,7 +28,7 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
-from runs.record.reading import event_at
+from runs.record.reading import decoded, event_at, stored
 from runs.record.state import FINAL, State
 
 # The state keeps what the agent has yet to be told, and the state is bounded.
@@ -82,6 +83,8 @@ def promote_note(actor: Actor, run_id: str, seq: int) -> Run:
 def pin(actor: Actor, run_id: str, ref: str, start: int = 0, end: int | None = None) -> Run:
     """Keeps that range in later epochs. Without an end, as much of it as a pin holds."""
     journal = _open(actor, run_id, Role.OPERATOR, "pin evidence")
+    if not load_policy(journal.state.policy).offers_memory:
+        raise Conflict(f"The {journal.state.policy} policy keeps no pins.")
     span = _pinnable(actor, journal, ref, start, end)
     with journal.commit() as state:
         _require_listening(state)
@@ -108,8 +111,10 @@ def restore(actor: Actor, run_id: str, epoch_seq: int, item_seq: int) -> Run:
     span = _pinnable(actor, journal, event_at(journal.run, item_seq).evidence or "", 0, None)
     with journal.commit() as state:
         _require_room_for_a_letter(state)
-        if span not in state.pins:
-            journal.append(e.Pinned(span, actor.id, restored_from=epoch_seq))
+        restored = e.Pinned(span, actor.id, restored_from=epoch_seq)
+        since = decoded(stored(journal.run, e.Pinned).filter(seq__gt=epoch_seq))
+        if span not in state.pins or restored not in (event.payload for event in since):
+            journal.append(restored)
     return journal.run
 
 
@@ -170,7 +175,7 @@ def preview_compaction(actor: Actor, run_id: str) -> Preview:
         epoch = session.policy.rebuild(context, plan, stand_ins)
     except OverBudget as error:
         raise Conflict(str(error)) from None
-    before, after = state.gauge.tokens, round((context.overhead + total_tokens(epoch.messages)) * state.gauge.ratio)
+    before, after = state.gauge.calibrated, round((context.overhead + total_tokens(epoch.messages)) * state.gauge.ratio)
     price = price_at(state.model, datetime.now(UTC))
     asked = before if plan.summaries else 0
     spent = Usage(asked + after, asked, SUMMARY_TOKENS * len(plan.summaries))

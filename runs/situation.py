@@ -14,7 +14,7 @@ _WHY_BYTES = 4000
 CAUSES = {
     "operator": "By an operator",
     "in_doubt": "A call is in doubt",
-    "approval": "Waiting for approval",
+    "approval": "Approval needed",
     "step_limit": "Step limit reached",
     "tool_call_limit": "Tool call limit reached",
     "cost_limit": "Cost limit reached",
@@ -61,6 +61,8 @@ class Situation:
     can_cancel: bool
     limit_to_raise: str | None
     in_doubt: OpenCall | None
+    # The event of the first request for approval that is open.
+    to_approve: int | None
 
 
 def describe_cause(cause: str) -> str:
@@ -94,6 +96,7 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
         can_cancel=state.status not in FINAL,
         limit_to_raise=LIMIT_TO_RAISE.get(state.cause),
         in_doubt=doubt,
+        to_approve=next((call.request for call in state.calls("awaiting") if state.status not in FINAL), None),
     )
 
 

@@ -53,8 +53,9 @@ def _deliver_letters(session: Session) -> None:
 
 def context_of(session: Session) -> Context:
     state, prompt = session.state, session.prompt
+    # A person's text takes the place of the summary of those steps, or stands in for one that failed or has left.
     fixes = {(fix.first_step, fix.last_step): fix for fix in state.corrections}
-    shown = prompt.epoch.summaries if prompt.epoch else ()
+    shown = [s for s in (prompt.epoch.summaries if prompt.epoch else ()) if (s.first_step, s.last_step) not in fixes]
     moment = Moment(
         epoch=state.epoch,
         price=price_at(state.model, datetime.now(UTC)),
@@ -67,7 +68,7 @@ def context_of(session: Session) -> Context:
         gauge=state.gauge,
         budget=state.budget,
         overhead=state.overhead_tokens,
-        summaries=[fixes.get((summary.first_step, summary.last_step), summary) for summary in shown],
+        summaries=sorted([*shown, *fixes.values()], key=lambda summary: summary.first_step),
         task=session.task,
         moment=moment,
         read=session.texts,
@@ -150,7 +151,7 @@ def _start_epoch(session: Session, context: Context, plan: Plan, made: list[Made
             settings=state.settings,
             messages=tuple(replace(message, parts=copied.as_ranges(message.parts)) for message in epoch.messages),
             tokens=context.overhead + total_tokens(epoch.messages),
-            tokens_before=state.gauge.tokens,
+            tokens_before=state.gauge.calibrated,
             ratio=state.gauge.ratio,
             fates=tuple(epoch.fates),
             summaries=tuple(epoch.summaries),

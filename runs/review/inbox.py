@@ -43,6 +43,10 @@ class Request:
     owners: tuple[str, ...]
     mine: bool
 
+    @property
+    def key(self) -> str:
+        return f"{self.run.uid}/{self.seq}"
+
 
 def open_approvals(actor: Actor, run: Run | None = None) -> QuerySet[OpenApproval]:
     """The most overdue first, then by deadline, then the oldest."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from compaction.messages import Span
+from compaction.rules import tokens_of
 from compaction.structured import pin_tokens
 from runs.agents.versions import definition_of, find_version
 from runs.engine.counting import token_counter
@@ -24,8 +25,6 @@ _LETTER_ROOM = 500
 _RULES_ROOM = 30_000
 # The pins that a run holds are its newest, but for repeats and those unpinned since.
 _PINS_SEARCHED = 200
-# What `require_room_for` allows for each rule's bullet.
-_BULLET_TOKENS = 2
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def memory(run: Run, state: State, first_note: int = 0) -> Memory:
         goal_by=names.get(goals[0].seq, "") if goals else "",
         rules=[Entry(rule, names.get(rule.seq, ""), whole(rule, _RULES_ROOM // len(rules))) for rule in rules],
         more_rules=max(len(state.rules) - len(rules), 0),
-        rule_tokens=sum(count(text.decode(errors="replace")) + _BULLET_TOKENS for text in rule_texts),
+        rule_tokens=tokens_of([text.decode(errors="replace") for text in rule_texts], count),
         notes=[
             Note(
                 note, whole(note, _TEXT_ROOM), shelf.read(note.evidence, 0, shelf.size(note.evidence))[0] in rule_texts

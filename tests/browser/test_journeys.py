@@ -118,7 +118,7 @@ def test_a_run_whose_worker_was_killed_is_resumed_and_its_call_settled(page, ins
 
 def test_calls_are_edited_approved_and_rejected_from_the_inbox(page, install, tmp_path):
     folder = write_agent(tmp_path / "clerk", tools={"pay": 'approval = { preview = "Pay {amount} for {invoice}" }'})
-    with StandIn(script([call("pay", invoice=invoice, amount=1200) for invoice in "ABC"])) as model:
+    with StandIn(script([call("pay", invoice=invoice, amount=1200) for invoice in "ABCD"])) as model:
         install.use_model(model)
         page.goto(install.serve().link)
         run = install.json("run", folder, "--goal", "Pay them.", "--input", f"world={tmp_path}", code=1)
@@ -131,13 +131,15 @@ def test_calls_are_edited_approved_and_rejected_from_the_inbox(page, install, tm
 
         page.get_by_label("Choose: Pay 1200 for C").check()
         page.get_by_role("button", name="Approve the ticked calls").click()
+        page.get_by_role("link", name="Pay 1200 for D").click()
+        page.get_by_role("button", name="Approve as asked").click()
         page.get_by_role("link", name="Pay 1200 for B").click()
         page.get_by_label("Reason").fill("Paid by hand.")
         page.get_by_role("button", name="Reject").click()
         expect(page.locator("main")).to_contain_text("Nothing waits for approval")
         page.goto(run_page)
         expect(status(page)).to_have_text("Completed")
-    assert (tmp_path / "pay").read_text() == "A2\nC\n"
+    assert (tmp_path / "pay").read_text() == "A2\nC\nD\n"
 
 
 def test_a_compaction_is_previewed_triggered_and_corrected(page, install, tmp_path):

@@ -145,7 +145,7 @@ def test_each_item_gets_one_of_four_treatments():
 
     assert treatments(conversation, 0) >= {
         ("result", "removed", "the same call was made again later"),
-        ("result", "verbatim", "pinned"),
+        ("result", "verbatim", "what was pinned of it"),
         ("result", "verbatim", "a completed effect, now in the state"),
         ("result", "referenced", "older, with no summary"),
         ("notice", "removed", "a notice that has served"),

@@ -204,6 +204,14 @@ def test_an_operator_previews_and_triggers_a_compaction_and_a_reviewer_corrects_
     assert [request_at_step(run, n + 1).body for n in range(run.steps)] == lab.step_requests()
 
 
+def test_a_person_can_write_the_summary_that_failed(lab):
+    run = lab.run(*filler(14), pausing(lab), *filler(28)[14:], summary="", tables=budget(6000))
+    curating.correct_summary(lab.actor, run.uid, lab.events(run, "summary")[0].seq, "The first tables were fine.")
+
+    assert lab.resume(run).compactions > run.compactions
+    assert "The first tables were fine." in section(lab, "[Earlier steps]")
+
+
 def test_after_a_recorded_pause_of_days_the_rewrite_is_free(lab, monkeypatch):
     run = lab.run(*filler(14), pausing(lab), tables=budget(16_000))
     assert run.compactions == 0

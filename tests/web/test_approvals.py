@@ -39,6 +39,10 @@ def test_a_refused_edit_keeps_what_was_typed_and_a_good_one_runs(lab, finance):
 
     refused = Page(finance.post(address, {"verb": "edit", "arguments": '{"invoice": 7}', "reason": "Typo"}), 400)
     assert all(words in refused.text for words in ("Invalid arguments", '{"invoice": 7}', "Typo"))
+    assert (
+        "You have changed"
+        in Page(finance.post(address, {"verb": "approve", "arguments": '{"invoice": "B"}'}), 400).text
+    )
     for _ in range(2):
         assert finance.post(address, {"verb": "edit", "arguments": '{"invoice": "B"}'}).url == "/inbox/"
     assert "decided already" in Page(finance.post(address, {"verb": "reject", "reason": "No"}), 409).text

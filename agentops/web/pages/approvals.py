@@ -74,5 +74,9 @@ def _decide(request: Request, run_id: str, seq: int) -> str:
         approvals.reject(actor, run_id, seq, values["reason"])
         return "Rejected. The agent is told why."
     edited = values["verb"] == "edit"
+    view = None if edited or not values["arguments"] else detail(actor, find_run(actor, run_id), seq)
+    # The wrong button must not approve the very arguments that the person was correcting.
+    if view and values["arguments"].split() != (view.editable or "").split():
+        raise BadInput("You have changed the arguments. Use “Approve with these”, or undo the change.")
     approvals.approve(actor, run_id, seq, values["reason"], values["arguments"] if edited else None)
     return "Approved with your arguments." if edited else "Approved."
