@@ -8,6 +8,7 @@ prompt = conversation.prompt()
 import base64
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ from compaction.memory import LOOKUPS, MOST_ENTRIES, Bytes, Pager, Source, Unans
 from compaction.messages import MESSAGE_TOKENS, Kind, Message, Parts, Span, joined, render, total_tokens
 from compaction.plain_task import PlainTask
 from compaction.policies import load_policy
-from compaction.policy import TOPICS, Context, Epoch, Moment, Options, Output, Plan, Policy, Summary
+from compaction.policy import TOPICS, Context, Epoch, Moment, Options, Output, Plan, Policy, Summary, SummaryRequest
 from compaction.prices import Price
 from compaction.rules import RULES_TOKENS, require_room_for
 from compaction.structured import page_allowance
@@ -29,6 +30,7 @@ from compaction.tokens import TokenCounter, estimate
 from compaction.wire import Call, MessageEncoder, encodable, make_reply, overhead_tokens
 from compaction.wording import Wording
 
+log = logging.getLogger(__name__)
 Json = dict[str, Any]
 # Gets the messages of a summary request, and returns the model's text. It may fail, or return nothing.
 Summariser = Callable[[list[Json]], str | None]
@@ -132,8 +134,8 @@ class Conversation:
     def answer(self, name: str, arguments: Json) -> str:
         """Answers a call of one of `memory.READING_TOOLS`."""
         pager = Pager(page_allowance(int(self.budget / self.gauge.scale), len(self._calls)), self.count)
-        skip = int(arguments.get("skip") or 0)
         try:
+            skip = max(int(arguments.get("skip") or 0), 0)
             if name == "search":
                 page = pager.search(str(arguments.get("query", "")), self._sources(), skip)
             elif name == "read_ledger":
@@ -142,7 +144,8 @@ class Conversation:
                 page = pager.read_evidence(ref, Bytes(self._evidence[ref]), arguments)
             else:
                 raise Unanswerable("There is no such reference.")
-        except Unanswerable as error:
+        except (Unanswerable, ValueError, TypeError, AttributeError) as error:
+            # Nothing has checked these arguments against their schema.
             return f"Error: {error}"
         return page.decode(errors="replace")
 
@@ -230,9 +233,8 @@ class Conversation:
 
     def _compact(self, context: Context, plan: Plan) -> None:
         summaries = []
-        for request in plan.summaries if self._summarise else ():
-            assert self._summarise is not None
-            if text := encodable(self._summarise(self._as_json(request.messages(self.messages))) or "").strip():
+        for request in plan.summaries:
+            if text := self._summary_text(request):
                 summaries.append(checked(context, request, self._store(text).ref, text))
         epoch = self.policy.rebuild(context, plan, summaries)
         self._summaries += summaries
@@ -241,12 +243,20 @@ class Conversation:
         self._epoch_seq, self._sent = self._seq, []
         self.gauge.start_epoch(self._overhead + total_tokens(self.messages))
 
+    def _summary_text(self, request: SummaryRequest) -> str:
+        try:
+            text = self._summarise and self._summarise(self._as_json(request.messages(self.messages)))
+        except Exception as error:
+            log.warning("The summariser failed, so references stand in for its summary: %r", error)
+            return ""
+        return encodable(text or "").strip()
+
     def _as_json(self, messages: Iterable[Message]) -> list[Json]:
         encoder = MessageEncoder(self.read)
         return [msgspec.json.decode(encoder.encode(message)) for message in messages]
 
     def _sources(self) -> Iterator[tuple[str, str, Source]]:
-        # Results first: a reply that holds the words may only be an earlier search for them.
+        # Results first, as they are the sources.
         for message in sorted(self._past, key=lambda message: (message.kind != "result", -message.seq)):
             if (
                 message.ref
@@ -264,6 +274,8 @@ class Conversation:
             return (render(fact.parts, self.read) for fact in self.task.facts(topic, MOST_ENTRIES + 1, skip).entries)
         if topic == "summaries":
             return (f"steps {s.first_step} to {s.last_step}: {s.span.ref}" for s in self._summaries[::-1][skip:])
+        if topic != "steps":
+            raise Unanswerable(f"The topics are steps, summaries, {', '.join(TOPICS)}.")
         return (f"step {m.step} {m.tool or m.kind}: {m.ref}" for m in [m for m in self._past[::-1] if m.ref][skip:])
 
 

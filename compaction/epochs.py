@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from compaction.messages import MESSAGE_TOKENS, Message, Part, Span, joined, steps_of, total_tokens
 from compaction.policy import Context, Fate, OverBudget, Treatment
 from compaction.shrinking import shrink
+from compaction.wire import shown_reply
 
 FIXED = ("instructions", "goal")
 REWRITTEN = ("earlier", "state")
@@ -37,7 +38,22 @@ def opening(context: Context) -> list[Message]:
             messages.append(
                 replace(message, parts=parts, tokens=MESSAGE_TOKENS + context.tokens(parts)) if changed else message
             )
+    # A plain conversation may have had no system message until its first rule.
+    if current.get("instructions"):
+        messages.insert(0, context.message("instructions", current["instructions"]))
     return messages
+
+
+def flaw(context: Context, messages: Sequence[Message]) -> str | None:
+    """Why a new epoch may not be sent, if there is a reason. No policy is trusted with this."""
+    for first, *results in steps_of(messages):
+        calls = len(shown_reply(first, context.read).tool_calls) if first.kind == "reply" else 0
+        if first.kind == "result" or sorted(result.call or 0 for result in results) != list(range(calls)):
+            return "it has a result without its call, or a call without its result"
+    quoted = {part for message in messages for part in message.parts}
+    if not quoted.issuperset(context.task.rules()):
+        return "it leaves out a rule"
+    return None
 
 
 def history(messages: Sequence[Message]) -> list[Message]:
@@ -98,7 +114,7 @@ def fates(
         elif message.kind in FIXED:
             fate = ("verbatim", "always kept", kept.tokens)
         elif kept.shortened == "masked":
-            fate = ("removed", "not among the latest results", kept.tokens)
+            fate = ("removed", "hidden earlier" if kept == message else "not among the latest results", kept.tokens)
         elif kept == message:
             fate = ("verbatim", "recent", kept.tokens)
         elif kept.shortened == "reasoning":

@@ -18,6 +18,8 @@ _LIST = {"type": "array", "items": _TEXT}
 _HEADER_TOKENS = 50
 _LEAD_IN_BYTES = 200
 _SNIPPET_BYTES = 160
+# A reply that searched holds the words only because it asked for them.
+_REPLY_START, _OWN_SEARCH = b'{"role":"assistant"', b'"function":{"name":"search"'
 MOST_HITS = 8
 MOST_ENTRIES = 100
 
@@ -202,6 +204,8 @@ def _hits(query: str, sources: Iterable[tuple[str, str, Source]]) -> Iterator[st
     if not 0 < len(words) <= 20:
         raise Unanswerable("Give from 1 to 20 words to search for.")
     for label, ref, source in sources:
+        if source.read(0, len(_REPLY_START)) == _REPLY_START and source.find(_OWN_SEARCH) is not None:
+            continue
         # The longest word is the likeliest to be rare, and to be what the model is after.
         if (match := source.find(words[0])) is not None and all(source.find(w) is not None for w in words[1:]):
             start = _line_start(source, match, _SNIPPET_BYTES // 2)

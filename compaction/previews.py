@@ -128,7 +128,7 @@ def _splits_evenly(sample: str, delimiter: str) -> bool:
     if len(rows) < 4 or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
         return False
     # A log's lines can split evenly too, but its first line is not a row of short labels.
-    return all(len(cell.strip()) <= 60 and not re.match(r"\W*\d", cell) for cell in rows[0][:2])
+    return all(len(cell.strip()) <= 60 and not re.match(r"\W*\d|\s*[{\[]|.*=", cell) for cell in rows[0][:2])
 
 
 def _text(output: Output, tokens: int, count: TokenCounter) -> list[Part]:

@@ -21,10 +21,12 @@ def shrink(messages: Sequence[Message], room: int, context: Context) -> list[Mes
 
 
 def _sacrifices(messages: Sequence[Message], context: Context) -> Iterator[tuple[int, Message]]:
-    """Reasoning goes first, then whatever is largest."""
+    """Reasoning goes first, then whatever is largest, and what a person said last of all."""
     lean = [without_reasoning(message, context) if message.kind == "reply" else message for message in messages]
     yield from enumerate(lean)
-    for position, message in sorted(enumerate(lean), key=lambda pair: -pair[1].tokens):
+    for position, message in sorted(
+        enumerate(lean), key=lambda pair: (pair[1].kind not in ("reply", "result"), -pair[1].tokens)
+    ):
         if message.ref:
             yield position, as_reference(message, context)
 

@@ -24,7 +24,7 @@ _MOST: dict[Topic, float] = {
     "commands": 0.04,
 }
 # Failures up to this size, and the latest of any size, are not held to their topic's part.
-_SHORT_FAILURE_TOKENS = 80
+_SHORT_FAILURE_TOKENS = 180
 _SMALLEST_ENTRY_TOKENS = 15
 # So that a small budget still shows a few writes.
 _LEAST_TOKENS = 150

@@ -21,7 +21,7 @@ STATE_SHARE = 0.25
 PIN_SHARE = 0.15
 SUMMARY_SHARE = 0.1
 NEEDED_SHARE = 0.05
-NAME_SHARE = 0.055
+NAME_SHARE = 0.05
 # In place of a summary that failed.
 REFERENCE_SHARE = 0.04
 # What is only likely to be needed is rewritten at each epoch, so it does not grow with a budget past this.

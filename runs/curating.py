@@ -11,7 +11,7 @@ from access.actors import Actor
 from access.errors import BadInput, Conflict, NotFound
 from access.models import Role
 from compaction.fitting import MAX_BYTES_A_TOKEN, fitting_head
-from compaction.messages import Span, render, total_tokens
+from compaction.messages import Span, as_text, render, total_tokens
 from compaction.policies import load_policy
 from compaction.policy import Fate, OverBudget, Summary
 from compaction.prices import Usage, price_at
@@ -42,6 +42,7 @@ def say(actor: Actor, run_id: str, text: str) -> Run:
     evidence = journal.prepare(_fitting(text, "message", most_words(journal.state.budget)))
     with journal.commit() as state:
         _require_listening(state)
+        _require_room_for_a_letter(journal, evidence.content)
         journal.append(e.UserSaid(actor.id, len(evidence.content)), evidence)
     return journal.run
 
@@ -51,6 +52,7 @@ def replace_goal(actor: Actor, run_id: str, text: str) -> Run:
     evidence = journal.prepare(_fitting(text, "goal", journal.state.budget // 5))
     with journal.commit() as state:
         _require_listening(state)
+        _require_room_for_a_letter(journal, evidence.content)
         journal.append(e.GoalReplaced(actor.id, len(evidence.content)), evidence)
     return journal.run
 
@@ -68,6 +70,7 @@ def add_rule(actor: Actor, run_id: str, text: str, note_seq: int | None = None) 
                 require_room_for([*rules, text], state.rules_tokens, token_counter())
             except ValueError as error:
                 raise BadInput(f"The rule was not added: {error}.") from None
+            _require_room_for_a_letter(journal, evidence.content)
             journal.append(e.RuleAdded(len(evidence.content), actor.id, note_seq), evidence)
     return journal.run
 
@@ -110,7 +113,7 @@ def restore(actor: Actor, run_id: str, epoch_seq: int, item_seq: int) -> Run:
         raise BadInput(f"Event {epoch_seq} is not a compaction that had the reply or result of event {item_seq}.")
     span = _pinnable(actor, journal, event_at(journal.run, item_seq).evidence or "", 0, None)
     with journal.commit() as state:
-        _require_room_for_a_letter(state)
+        _require_room_for_a_letter(journal, journal.texts(span.ref, span.start, span.end) or b"")
         restored = e.Pinned(span, actor.id, restored_from=epoch_seq)
         since = decoded(stored(journal.run, e.Pinned).filter(seq__gt=epoch_seq))
         if span not in state.pins or restored not in (event.payload for event in since):
@@ -126,8 +129,8 @@ def correct_summary(actor: Actor, run_id: str, summary_seq: int, text: str) -> R
         raise BadInput(f"Event {summary_seq} is not a summary.")
     most = min(2 * SUMMARY_TOKENS, journal.state.budget // 8)
     evidence = journal.prepare(_fitting(text, "summary", most), sources=(event.evidence or "",))
-    with journal.commit() as state:
-        _require_room_for_a_letter(state)
+    with journal.commit():
+        _require_room_for_a_letter(journal, evidence.content)
         fix = e.SummaryCorrected(actor.id, summary_seq, made.first_step, made.last_step, len(evidence.content))
         journal.append(fix, evidence)
     return journal.run
@@ -195,12 +198,14 @@ def _open(actor: Actor, run_id: str, role: Role, action: str) -> Journal:
 def _require_listening(state: State) -> None:
     if state.status in FINAL:
         raise Conflict(f"The run is {state.status}, so its agent will make no further request.")
-    _require_room_for_a_letter(state)
 
 
-def _require_room_for_a_letter(state: State) -> None:
-    if len(state.letters) >= MOST_UNREAD:
-        raise Conflict(f"The agent has {MOST_UNREAD} messages that it has not read yet. Let it take a step first.")
+def _require_room_for_a_letter(journal: Journal, new: bytes = b"") -> None:
+    """All that the agent has yet to read must fit in one request, beside the latest step."""
+    letters = journal.state.letters
+    unread = "".join(render(letter.parts, journal.texts) for letter in letters) + as_text(new)
+    if len(letters) >= MOST_UNREAD or (letters and token_counter()(unread) > journal.state.budget // 5):
+        raise Conflict("The agent has as much waiting to be read as one request can hold. Let it take a step first.")
 
 
 def _fitting(text: str, noun: str, most: int) -> str:

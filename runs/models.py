@@ -134,7 +134,7 @@ class Attempt(models.Model):
     call = models.IntegerField()
     tool = models.CharField(max_length=64)
     effect = models.CharField(max_length=16)
-    # started, ok, failed, passing for a failure that may be tried again, or vetoed by a person.
+    # started, ok, failed, passing for a failure that may be tried again, or vetoed or rejected by a person.
     outcome = models.CharField(max_length=16)
     # A failure stops being open when the same call is made again and ends.
     superseded = models.BooleanField(default=False)

@@ -15,8 +15,8 @@ def hold_for_approval(session: Session, call: OpenCall, asked: Call, allowed: Al
     tool, given = allowed.tool, call.approval
     if call.status == "awaiting":
         return True
-    # An edit that brings a call under its threshold does not free it from the approval that it rests on.
-    if tool.approval is None or not (given or needs_approval(tool, allowed.arguments)):
+    # Coming in under the threshold frees no call that a person has edited or once rejected.
+    if tool.approval is None or not (given or allowed.was_rejected or needs_approval(tool, allowed.arguments)):
         return False
     again: e.AskedAgain = ""
     if given:
@@ -28,5 +28,7 @@ def hold_for_approval(session: Session, call: OpenCall, asked: Call, allowed: Al
             return False
     due = now_ms() + int(tool.approval.due_hours * HOUR_MS) if tool.approval.due_hours else None
     arguments = session.journal.prepare(asked.function.arguments, JSON)
-    session.journal.append(e.ApprovalRequested(call.call, tool.name, len(arguments.content), due, again), arguments)
+    size, shared = len(arguments.content), tool.unique == "agent"
+    request = e.ApprovalRequested(call.call, tool.name, size, tool.effect, allowed.key, shared, due, again)
+    session.journal.append(request, arguments)
     return True

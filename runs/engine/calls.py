@@ -17,7 +17,7 @@ from runs.engine.session import Session, stop
 from runs.models import Attempt
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
-from runs.record.ledger import VETOED
+from runs.record.ledger import REJECTED, VETOED
 from runs.record.reading import MAX_SEQ
 from runs.record.state import APPROVAL, OpenCall
 from runs.tools.gate import Allowed, AlreadyDone, Refused
@@ -153,6 +153,8 @@ def _earlier_result(session: Session, call: OpenCall, earlier: Attempt) -> Resul
     preface = f"[Not run again: {where} made {same}. Its result follows.]\n"
     if earlier.outcome == VETOED:
         preface = f"[Not run: after {where}, an operator decided that it must not run. No reason changes that.]\n"
+    elif earlier.outcome == REJECTED:
+        preface = f"[Not run: a person rejected {same} at {where}. With retry_reason, they are asked again.]\n"
     elif outcome != "ok":
         preface = f"[Not run again: {same} failed at {where}. To try again, give retry_reason.]\n"
     return from_evidence(

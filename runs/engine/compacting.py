@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from access.errors import BadInput
+from compaction.epochs import flaw
 from compaction.messages import MESSAGE_TOKENS, render, total_tokens
 from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
 from compaction.prices import price_at
@@ -27,22 +29,32 @@ def tend_context(session: Session) -> bool:
         with journal.commit():
             _deliver_letters(session)
         return True
-    if state.just_compacted:
-        return False
-    context = context_of(session)
     try:
-        if plan := session.policy.plan(context):
-            _carry_out(session, context, plan)
-        elif notice := session.policy.notice(context):
-            with journal.commit():
-                journal.append(e.MessageAdded("notice", (notice,), MESSAGE_TOKENS + session.count(notice)))
-        else:
+        if not state.just_compacted and _follow_policy(session):
+            return True
+        if state.gauge.tokens <= state.budget:
             return False
+        raise OverBudget(
+            f"The {state.policy} policy has let the prompt grow over the budget of {state.budget:,} tokens."
+        )
     except OverBudget as error:
         lowered = " The budget was lowered when the provider refused a request as too long."
         with journal.commit():
             stop(journal, "halted", "context_budget", f"{error}{lowered * (state.budget < state.budget_tokens)}")
-    return True
+        return True
+
+
+def _follow_policy(session: Session) -> bool:
+    context = context_of(session)
+    with session.asking_policy() as policy:
+        plan = policy.plan(context)
+        notice = None if plan or session.state.noticed else policy.notice(context)
+    if plan:
+        _carry_out(session, context, plan)
+    elif notice:
+        with session.journal.commit():
+            session.journal.append(e.MessageAdded("notice", (notice,), MESSAGE_TOKENS + session.count(notice)))
+    return bool(plan or notice)
 
 
 def _deliver_letters(session: Session) -> None:
@@ -139,7 +151,10 @@ def _judge(answer: Answer) -> tuple[str, str]:
 
 def _start_epoch(session: Session, context: Context, plan: Plan, made: list[MadeSummary]) -> None:
     journal, planned_at = session.journal, session.state.seq
-    epoch = session.policy.rebuild(context, plan, [entry.summary for entry in made if entry.summary])
+    with session.asking_policy() as policy:
+        epoch = policy.rebuild(context, plan, [entry.summary for entry in made if entry.summary])
+    if problem := flaw(context, epoch.messages):
+        raise BadInput(f"The {session.state.policy} policy built a prompt that cannot be sent: {problem}.")
     sources = tuple(dict.fromkeys(ref for message in context.messages for ref in message.refs()))
     copied = CopiedText(journal, [part for message in epoch.messages for part in message.parts], sources)
     with journal.commit() as state:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from compaction.identifiers import argument_text
+from compaction.memory import LOOKUPS
 from compaction.messages import MESSAGE_TOKENS, Parts, Span, as_text, joined, render
 from compaction.policy import Output
 from compaction.wire import Call
@@ -52,7 +53,8 @@ def make_result(
     if tool not in BUILTIN_TOOL_NAMES or outcome != "ok":
         fields = session.tools[tool].show if tool in session.tools else ()
         output = Output(evidence.ref, content, session.estimated_budget, session.state.reply_calls, media_type, fields)
-        trimmed = session.policy.admit(output, session.count)
+        with session.asking_policy() as policy:
+            trimmed = policy.admit(output, session.count)
     preface = preface if outcome == "ok" else f"Error: {preface}"
     shown: Parts | None = None
     if trimmed is not None or preface:
@@ -78,7 +80,9 @@ def append_result(session: Session, result: Result, asked: Call, key: str = "") 
     tool = session.tools.get(payload.tool)
     if not (tool and tool.polls):
         content = result.evidence.content[: payload.size]
-        mark = sightings.fingerprint(workspace, key or f"{asked.function.name} {asked.function.arguments}", content)
+        # A listing of the run's own past grows with each asking, which must not pass for something new.
+        output = b"" if payload.tool in LOOKUPS else content
+        mark = sightings.fingerprint(workspace, key or f"{asked.function.name} {asked.function.arguments}", output)
         payload = replace(payload, fingerprint=mark, repeats=sightings.first_seen(session.run, mark))
         if payload.outcome != "ok":
             values = [asked.function.name, *argument_text(asked).split("\n")]

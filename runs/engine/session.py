@@ -1,16 +1,19 @@
 """What a driver has in hand while it holds a run."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
+from django.db import DatabaseError
 
-from access.errors import BadInput
+from access.errors import BadInput, Refusal
 from compaction.messages import render
 from compaction.policies import load_policy
-from compaction.policy import Policy
+from compaction.policy import OverBudget, Policy
 from compaction.tokens import TokenCounter
 from compaction.wire import Call, Function, read_reply
 from compaction.wording import Wording
@@ -28,6 +31,8 @@ from runs.record.task import RecordedTask
 from runs.tools.builtins import tools_of
 from runs.tools.gate import Gate
 from runs.tools.pools import ToolRunner, pool_for
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,19 @@ class Session:
             return load_policy(self.state.policy, self.definition.context)
         except ValueError as error:
             raise BadInput(f"This worker cannot use the run's policy: {error}.") from None
+
+    @contextmanager
+    def asking_policy(self) -> Iterator[Policy]:
+        """A policy may be anyone's code, so its faults are named as its own."""
+        try:
+            yield self.policy
+        except (OverBudget, Refusal, DatabaseError):
+            raise
+        except Exception as error:
+            log.exception("The policy of run %s raised.", self.run.uid)
+            raise BadInput(
+                f"The {self.state.policy} policy raised {error!r}; the worker's log has the traceback."
+            ) from None
 
     @cached_property
     def gate(self) -> Gate:

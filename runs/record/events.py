@@ -275,6 +275,9 @@ class ApprovalRequested(Payload, frozen=True):
     call: int
     tool: str
     size: int
+    effect: Effect
+    key: str
+    shared: bool = False
     due_ms: int | None = None
     # Why an earlier approval of this call no longer counts.
     again: AskedAgain = ""
@@ -308,6 +311,7 @@ class ApprovalDecided(Payload, frozen=True):
     size: int
     # The evidence of the arguments that were decided on.
     arguments: str
+    edited: bool = False
 
 
 class CallStarted(Payload, frozen=True):

@@ -9,6 +9,7 @@ def apply_approvals(state: State, event: e.Event) -> None:
     match event.payload:
         case e.ApprovalRequested() as request if call := state.open_call(request.call):
             call.status, call.tool, call.request, call.approval = "awaiting", request.tool, event.seq, None
+            call.requested, call.requested_arguments = request, event.span(request.size)
         case e.ApprovalReassigned() as move if call := state.awaiting(move.request):
             call.assignee = move.to
         case e.ArgumentsEdited() as edit if call := state.awaiting(edit.request):

@@ -39,10 +39,12 @@ def apply_memory(state: State, event: e.Event) -> None:
             post(state, Letter("notice", (heading, summary.span), event.evidence, True))
         case e.MessageAdded(delivered=True):
             del state.letters[:1]
+        case e.MessageAdded():
+            state.noticed = True
         case e.EpochStarted():
             state.corrections, state.phase_ended = [], False
         case e.ModelReplied():
-            state.phase_ended = False
+            state.phase_ended = state.noticed = False
         case e.RunResumed() | e.ApprovalDecided() | e.CallSettled() if not isinstance(event.payload, e.CallChecked):
             state.repeats = Repeats()
         case e.ToolResult() as result if result.fingerprint:

@@ -10,6 +10,7 @@ from runs.record.state import OpenCall, State
 
 # A person who settles a call as failed has said that it must not run, and no reason of the model's reopens it.
 VETOED = "vetoed"
+REJECTED = "rejected"
 FAILURES = ("failed", "passing", VETOED)
 
 
@@ -25,6 +26,18 @@ def entry(run: Run, before: State, event: e.Event) -> Attempt | None:
             if ended.effect != "read" or result.outcome in FAILURES:
                 vetoed = ended.settlement and ended.settlement.by_person and result.outcome != "ok"
                 return _attempt(run, ended, event, VETOED if vetoed else result.outcome, event.span(result.size))
+        case e.ApprovalDecided(approved=False) as decision if waiting := before.awaiting(decision.request):
+            if (asked := waiting.requested) and asked.effect != "read":
+                call = OpenCall(
+                    asked.call,
+                    "settled",
+                    asked.tool,
+                    asked.effect,
+                    asked.key,
+                    asked.shared,
+                    waiting.requested_arguments,
+                )
+                return _attempt(run, call, event, REJECTED, event.span(decision.size))
         case e.CallSettled() as settled if before.status == "cancelled" and (ended := before.open_call(settled.call)):
             # No result will follow, and other runs may share the key.
             return _attempt(

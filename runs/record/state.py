@@ -55,6 +55,8 @@ class OpenCall(Struct, omit_defaults=True):
     settlement: Settlement | None = None
     # The event of its latest request for approval, and what has come of that.
     request: int = 0
+    requested: e.ApprovalRequested | None = None
+    requested_arguments: Span | None = None
     assignee: str = ""
     edited: Span | None = None
     approval: GivenApproval | None = None
@@ -127,6 +129,8 @@ class State(Struct, omit_defaults=True):
 
     epoch: int = 0
     phase_ended: bool = False
+    # Whether the agent has had a notice since its last reply.
+    noticed: bool = False
     compaction_requested: bool = False
     made_summaries: list[MadeSummary] = []
     corrections: list[Summary] = []

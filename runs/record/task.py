@@ -102,7 +102,7 @@ class RecordedTask:
             case e.ApprovalDecided() as decided:
                 arguments = Span(decided.arguments, 0, len(self.texts(decided.arguments) or b""))
                 reason = (": ", *words(event.span(decided.size))) if decided.size else ()
-                verb = "approved" if decided.approved else "rejected"
+                verb = "edited and approved" if decided.edited else "approved" if decided.approved else "rejected"
                 return (
                     f"step {step}: a person {verb} {decided.tool} ",
                     *self.wording.quoted(arguments, _ARGUMENT_TOKENS),

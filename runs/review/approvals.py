@@ -82,7 +82,13 @@ def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str
         if edit:
             journal.append(e.ArgumentsEdited(request, actor.id, len(edit.content)), edit)
         decided = e.ApprovalDecided(
-            request, tool.name, approved, actor.id, len(note.content), edit.ref if edit else asked.evidence or ""
+            request,
+            tool.name,
+            approved,
+            actor.id,
+            len(note.content),
+            edit.ref if edit else asked.evidence or "",
+            bool(edit),
         )
         journal.append(decided, note)
         journal.set_columns(wake_ms=0)

@@ -85,7 +85,7 @@ class Lookups:
         return Page(page, tuple(ref for ref in searched if ref.encode() in page))
 
     def _sources(self, searched: list[str]) -> Iterator[tuple[str, str, Source]]:
-        """Results first: a reply that holds the words may only be an earlier search for them."""
+        """Results first, as they are the sources."""
         for kinds in ((e.ToolResult,), (*PEOPLES_WORDS, e.ModelReplied, e.SummaryMade, e.SummaryCorrected)):
             for event, original in newest_first(self.task.run, kinds, self.task.state.reply_seq):
                 tool = event.payload.tool if isinstance(event.payload, e.ToolResult) else ""

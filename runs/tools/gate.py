@@ -23,6 +23,7 @@ class Allowed:
     has_retry_reason: bool = False
     # The same call failed before, and a failure can come after the effect, as a lost response does.
     check_first: bool = False
+    was_rejected: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,11 @@ class Gate:
             return asked
         if self._stands(earlier, asked):
             return AlreadyDone(earlier)
-        return replace(asked, check_first=tool.effect == "once" and tool.check is not None)
+        return replace(
+            asked,
+            check_first=tool.effect == "once" and tool.check is not None,
+            was_rejected=earlier.outcome == ledger.REJECTED,
+        )
 
     def _permitted(self) -> Sequence[str] | None:
         narrowed = self.state.allowed_tools
@@ -96,4 +101,6 @@ class Gate:
             return earlier.run_id == self.run.pk
         if earlier.outcome == "passing" or asked.has_retry_reason:
             return False
-        return not repeatable or not ledger.has_effect_since(self.run, earlier.seq)
+        return (
+            not repeatable or earlier.outcome == ledger.REJECTED or not ledger.has_effect_since(self.run, earlier.seq)
+        )

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import ceil
 
-from msgspec.structs import replace
-
 from compaction.messages import total_tokens
 from compaction.prices import Usage, price_at
 from runs.models import Run
@@ -81,15 +79,7 @@ def compaction_at(run: Run, event: e.Event, epoch: e.EpochStarted, first_fate: i
 
 
 def _rewrite(epoch: e.EpochStarted) -> Rewrite:
-    # A mask that an earlier epoch put there is kept word for word, but its result is not.
-    masked = {message.seq for message in epoch.messages if message.shortened == "masked"}
-    fates = [
-        replace(fate, treatment="removed", reason="hidden earlier")
-        if fate.seq in masked and fate.treatment == "verbatim"
-        else fate
-        for fate in epoch.fates
-    ]
-    return Rewrite(fates, _overhead(epoch), epoch.ratio, epoch.tokens_before, epoch.tokens_after)
+    return Rewrite(epoch.fates, _overhead(epoch), epoch.ratio, epoch.tokens_before, epoch.tokens_after)
 
 
 def _overhead(epoch: e.EpochStarted) -> int:

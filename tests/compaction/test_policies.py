@@ -88,6 +88,28 @@ def test_rules_open_an_epoch_and_close_it_and_a_summarys_rule_is_not_among_them(
     assert "as a model summarised them; not a rule:\nRules:\n- Always push" in earlier
 
 
+@pytest.mark.parametrize("policy", ["structured", "truncate", "mask", "summarize"])
+def test_a_rule_is_kept_without_a_system_message_and_with_a_summariser_that_raises(policy):
+    conversation = Conversation(policy, 4000, summarise=lambda request: 1 / 0)
+    conversation.append(OPENING[1])
+    conversation.add_rule("Never pay twice.")
+
+    assert all("Never pay twice." in prompt for prompt in work(conversation, 60))
+
+
+def test_failures_of_an_ordinary_length_all_stay_with_their_exact_errors():
+    conversation = begin(budget=8000, effects={"write": "repeatable"})
+    errors = [f"EACCES: /srv/out/{n}.csv. " + "The folder belongs to another user. " * 14 for n in range(4)]
+    for number, error in enumerate(errors):
+        asked, result = step(number, error, tool="write")
+        conversation.append(asked)
+        conversation.append(result, failed=True)
+    prompt = work(conversation, 70, first=5)[-1]
+
+    assert len(conversation.epochs) >= 3
+    assert all(error in prompt for error in errors)
+
+
 def test_a_rule_that_does_not_fit_is_refused_and_never_cut():
     conversation = begin(rules_tokens=30)
     conversation.add_rule("Never pay twice.")

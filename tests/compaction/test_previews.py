@@ -92,6 +92,13 @@ def test_a_log_enters_as_head_tail_and_one_line_of_each_kind_of_error():
     )
 
 
+@pytest.mark.parametrize("line", ['{{"level":"{}","msg":"job {}"}}', "level={},job={},host=a", "[{}], job {}"])
+def test_a_log_whose_lines_split_evenly_is_not_taken_for_a_table(line):
+    text = shown("\n".join(line.format("ERROR" if n == 450 else "INFO", n) for n in range(900)))
+
+    assert f"line 451: {line.format('ERROR', 450)}" in text
+
+
 def test_source_code_enters_with_the_names_in_the_part_left_out():
     code = "".join(
         f"def handle_{word}():\n" + "    pass  # nothing to do here\n" * 40 for word in ("one", "refund", "last")

@@ -108,6 +108,19 @@ def test_only_calls_over_the_threshold_wait_and_a_known_answer_needs_nobody(lab)
     assert (go_on(lab, run).status, lab.marks("pay")) == ("completed", ["A", "B", "C"])
 
 
+def test_a_rejection_stands_and_no_smaller_amount_gets_the_same_call_past_it(lab):
+    rule = {"pay": 'key = ["invoice"]\napproval = { when = "amount > 1000" }'}
+    large, small = call("pay", invoice="A", amount=5000), call("pay", invoice="A", amount=999, retry_reason="Less")
+    run = lab.run(large, large, small, tools=rule)
+    approvals.reject(lab.actor, run.uid, inbox(lab.actor)[0].seq, "It is a fraud")
+
+    run = go_on(lab, run)
+    assert (run.status, run.steps, lab.marks("pay")) == ("waiting", 3, [])
+    assert "a person rejected a call with this same invoice at step 1" in lab.shown_results()[1]
+    approvals.approve(lab.actor, run.uid, inbox(lab.actor)[0].seq)
+    assert (verify_run(go_on(lab, run)), lab.marks("pay")) == (None, ["A"])
+
+
 @pytest.mark.parametrize(
     ("condition", "arguments", "holds"),
     [

@@ -25,8 +25,10 @@ A, B = call("look", what="a"), call("look", what="b")
         ([A, B] * 9, 6),
         ([call("pay", invoice="A")] * 9, 3),
         ([Call("look", "{oops")] * 9, 3),
+        ([call("search", query="zebra")] * 9, 3),
+        ([call("read_ledger", topic="steps")] * 9, 3),
     ],
-    ids=["same call", "two in turn", "ledger answers", "refusals"],
+    ids=["same call", "two in turn", "ledger answers", "refusals", "searches", "listings"],
 )
 def test_the_same_fingerprint_three_times_halts_the_run(lab, steps, halted_at):
     run = lab.run(*steps)
@@ -99,7 +101,7 @@ def test_a_milestone_can_only_narrow_what_the_phase_allows(lab):
 
 
 def test_a_grounded_argument_must_stand_exactly_in_a_result_or_the_users_words(lab):
-    statement = b'{"lines": "open:\\nINV-100 156.20\\nINV-2-B 4123"}'
+    statement = b'{"lines": "open:\\nINV-100 156.20\\nINV-2-B 4123\\ntotal 1,250.00, credit -900\\nrow,7,310,x"}'
     attempts = [
         ({"invoice": "INV-100", "amount": 156.2}, True),
         ({"invoice": "INV-55", "amount": 4123}, True),
@@ -107,6 +109,8 @@ def test_a_grounded_argument_must_stand_exactly_in_a_result_or_the_users_words(l
         ({"invoice": "INV-2", "amount": 4123}, False),
         ({"invoice": "INV-2-B", "amount": 12}, False),
         ({"invoice": "inv-100", "amount": 4123}, False),
+        *(({"invoice": "INV-100", "amount": amount}, False) for amount in (250, 1, 900)),
+        *(({"invoice": "INV-100", "amount": amount}, True) for amount in (1250, -900, 310)),
         ({"invoice": "INV-ECHO", "amount": 4123}, False),
     ]
     lab.run(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -9,6 +10,7 @@ from access.actors import Actor
 from access.errors import BadInput, Conflict, Denied
 from access.models import Role
 from agentops.demo.standin import Answer
+from compaction.policy import Epoch, Plan, Policy
 from runs import actions, curating
 from runs.engine.foreground import drive_until_stopped
 from runs.models import Checkpoint, Run
@@ -151,6 +153,66 @@ def test_a_message_sent_during_the_final_answer_is_still_heard(lab):
     assert lab.last_prompt()[-1]["content"] == "One more thing."
     with pytest.raises(Conflict, match="completed"):
         curating.say(lab.actor, run.uid, "Too late.")
+
+
+@pytest.mark.parametrize("policy", ["structured", "truncate"])
+def test_every_message_that_is_accepted_is_shown_whole(lab, policy):
+    run = lab.run(*filler(5), pausing(lab), tables=budget(4000, f'policy = "{policy}"'))
+    accepted = []
+    with suppress(Conflict):
+        for number in range(12):
+            curating.say(lab.actor, run.uid, text := f"Message {number}. " + "Mind the accounts, please. " * 30)
+            accepted.append(text.strip())
+    lab.resume(run)
+
+    assert 2 < len(accepted) < 12
+    assert [message["content"] for message in lab.last_prompt() if message["content"].startswith("Message")] == accepted
+
+
+class Careless(Policy):
+    def plan(self, context):
+        return None
+
+
+class Nagging(Policy):
+    def notice(self, context):
+        return "Hurry."
+
+
+class Orphaning(Policy):
+    def plan(self, context):
+        return Plan("budget", 0) if len(context.messages) > 2 else None
+
+    def rebuild(self, context, plan, summaries):
+        return Epoch([message for message in context.messages if message.kind != "reply"], [])
+
+
+class Lawless(Orphaning):
+    def rebuild(self, context, plan, summaries):
+        return Epoch(context.messages[1:], [])
+
+
+class Raising(Policy):
+    def plan(self, context):
+        raise KeyError("oops")
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ("Careless", "over the budget"),
+        ("Orphaning", "without its call"),
+        ("Lawless", "a rule"),
+        ("Raising", "KeyError"),
+        ("Nagging", "budget"),
+    ],
+)
+def test_no_policy_can_make_a_request_that_is_invalid_or_over_budget_or_hang_the_run(lab, policy, words):
+    run = lab.run(*filler(12), tables=budget(3000, f'policy = "{__name__}:{policy}"'))
+
+    assert (run.status in ("halted", "failed"), run.head_seq < 100) == (True, True)
+    assert words in lab.why(run)
+    assert all(true_tokens(validate(body)) <= 3000 and RULE.encode() in body for body in lab.step_requests())
 
 
 def test_a_note_becomes_a_rule_only_by_a_person_and_only_if_it_fits(lab):

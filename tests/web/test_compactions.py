@@ -104,7 +104,7 @@ def test_an_operator_previews_a_compaction_and_asks_for_it(lab, operator, read):
     page = read(at)
     assert "Preview of a compaction estimates" in page.text
     before, after = assert_adds_up(page)
-    assert after < before == lab.state(run).gauge.tokens
+    assert after < before == lab.state(run).gauge.calibrated
     assert lab.fresh(run).head_seq == run.head_seq
 
     assert "Compaction requested by olive" in Page(operator.post(at, follow=True)).text
