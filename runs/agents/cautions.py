@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from compaction.prices import price_at
 from runs.agents.folder import Folder
-from runs.tools.recall import has_recall_extra
+from runs.tools.meaning import has_recall_extra
 
 _SECRET_FILE = re.compile(
     r"(^|/)(id_(rsa|ecdsa|ed25519)|credentials(\.\w+)?|secrets?\.\w+|[^/]+\.(env|pem|key|p12|pfx))$"

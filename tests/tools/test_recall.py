@@ -16,7 +16,7 @@ from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
 from runs.engine.foreground import drive_until_stopped
 from runs.models import Run
-from runs.tools import recall as recalling
+from runs.tools import meaning
 from runs.tools.recall import recall
 from tests.support.agents import call, script, write_agent
 
@@ -28,7 +28,7 @@ OTHERS = ["Lunch is served at noon on Fridays.", "Logos must be exported as SVG.
 
 @pytest.fixture(autouse=True)
 def no_model_loaded(monkeypatch):
-    monkeypatch.setattr(recalling, "_models", {})
+    monkeypatch.setattr(meaning, "_models", {})
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def recalled(run, query, model=None):
 
 
 def warnings(caplog):
-    return [record.getMessage() for record in caplog.records if record.name == recalling.__name__]
+    return [record.getMessage() for record in caplog.records if record.name == meaning.__name__]
 
 
 def test_a_note_comes_back_on_one_line_with_its_origin_and_is_no_rule(lab):
@@ -160,7 +160,7 @@ def test_the_newest_notes_are_read_in_two_queries(lab, monkeypatch, django_asser
     with django_assert_num_queries(2):
         assert recalled(run, "ledger") == [f"ledger {number}" for number in range(29, 9, -1)]
     assert recalled(run, "3") == ["ledger 3"]
-    monkeypatch.setattr(recalling, "MOST_NOTES", 25)
+    monkeypatch.setattr("runs.tools.recall.MOST_NOTES", 25)
     assert recalled(run, "3 5") == ["ledger 5"]
 
 
@@ -177,8 +177,8 @@ def test_a_paraphrase_is_found_only_with_the_model(lab, model_folder, caplog):
 
 def test_a_note_is_embedded_once_while_there_is_room(lab, model_folder, monkeypatch):
     lab.run(notes(THROTTLED, *OTHERS))
-    run, embedded, embed = lab.run(), [], recalling._Embedder._embed
-    monkeypatch.setattr(recalling._Embedder, "_embed", lambda self, texts: embedded.extend(texts) or embed(self, texts))
+    run, embedded, embed = lab.run(), [], meaning._Embedder._embed
+    monkeypatch.setattr(meaning._Embedder, "_embed", lambda self, texts: embedded.extend(texts) or embed(self, texts))
 
     def notes_embedded():
         embedded.clear()
@@ -186,7 +186,7 @@ def test_a_note_is_embedded_once_while_there_is_room(lab, model_folder, monkeypa
         return len(embedded) - 1
 
     assert [notes_embedded(), notes_embedded()] == [4, 0]
-    monkeypatch.setattr(recalling, "MOST_VECTORS", 3)
+    monkeypatch.setattr(meaning, "MOST_VECTORS", 3)
     assert [notes_embedded(), notes_embedded()] == [0, 1]
 
 
@@ -201,9 +201,9 @@ def test_a_model_that_cannot_be_loaded_is_reported_once(lab, tmp_path, caplog):
 
 def test_a_model_that_never_arrives_does_not_hold_the_run(lab, tmp_path, monkeypatch, caplog):
     over = threading.Event()
-    monkeypatch.setattr(recalling, "has_recall_extra", lambda: True)
-    monkeypatch.setattr(recalling, "_Embedder", lambda name: over.wait() and None)
-    monkeypatch.setattr(recalling, "LOAD_SECONDS", 0.1)
+    monkeypatch.setattr(meaning, "has_recall_extra", lambda: True)
+    monkeypatch.setattr(meaning, "_Embedder", lambda name: over.wait() and None)
+    monkeypatch.setattr(meaning, "LOAD_SECONDS", 0.1)
     lab.run(notes(THROTTLED))
 
     try:
