@@ -6,6 +6,7 @@ Everything happens on one thread, between commits, so a seed always gives the sa
 import random
 from collections import Counter
 from contextlib import suppress
+from string import ascii_lowercase
 
 import pytest
 
@@ -121,6 +122,9 @@ class Storm:
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_invariants_hold_through_a_storm(lab, monkeypatch, seed):
+    # References count as tokens, so random ones would move the compactions from one try to the next.
+    letters = random.Random(seed)
+    monkeypatch.setattr("evidence.writing.new_id", lambda _: "ev_" + "".join(letters.choices(ascii_lowercase, k=12)))
     storm = Storm(lab, seed)
     monkeypatch.setattr(crashpoints, "watchers", [storm.disturb])
     monkeypatch.setattr("runs.engine.requests._backoff_ms", lambda state, fault: 0)
