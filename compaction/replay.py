@@ -52,7 +52,6 @@ class Tally:
     peak_tokens: int = 0
     steps: int = 0
     compactions: int = 0
-    forced_reads: int = 0
     # Of the identifiers that a step used and that first came in a result: where each was when the step was asked for.
     present: int = 0
     one_read_away: int = 0
@@ -139,7 +138,6 @@ class _Replay:
         for call_id, query in queries.items():
             found = self._conversation.answer("search", query)
             self._conversation.append({"role": "tool", "tool_call_id": call_id, "content": found})
-        self._tally.forced_reads += len(names)
 
     def _exchange(self, prompt: list[Json], reply: Json) -> None:
         self._conversation.measured(self._bill(prompt, reply))

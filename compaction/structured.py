@@ -120,7 +120,7 @@ def _cause(context: Context) -> str | None:
         return "budget"
     if context.moment.forced:
         return "operator"
-    if timing.is_cold(context) and timing.rewritable_tokens(context) > 2 * _next_rewrite(context):
+    if timing.is_cold(context) and _would_halve(context):
         return "cold"
     if context.moment.phase_ended:
         return "phase" if _nearness(context) >= DUE_AT_PHASE_END and _would_halve(context) else None

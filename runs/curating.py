@@ -136,17 +136,6 @@ def correct_summary(actor: Actor, run_id: str, summary_seq: int, text: str) -> R
     return journal.run
 
 
-def request_compaction(actor: Actor, run_id: str) -> Run:
-    """It happens before the run's next request."""
-    preview_compaction(actor, run_id)
-    journal = Journal(find_run(actor, run_id))
-    with journal.commit() as state:
-        _require_listening(state)
-        if not state.compaction_requested:
-            journal.append(e.CompactionRequested(actor.id))
-    return journal.run
-
-
 @dataclass(frozen=True)
 class Preview:
     """Estimates, with each summary taken to be as long as it may be."""
@@ -187,6 +176,17 @@ def preview_compaction(actor: Actor, run_id: str) -> Preview:
     return Preview(tuple(epoch.fates), before, after, len(plan.summaries), cost, saving)
 
 
+def request_compaction(actor: Actor, run_id: str) -> Preview:
+    """It happens before the run's next request. Returns what it is expected to do."""
+    expected = preview_compaction(actor, run_id)
+    journal = Journal(find_run(actor, run_id))
+    with journal.commit() as state:
+        _require_listening(state)
+        if not state.compaction_requested:
+            journal.append(e.CompactionRequested(actor.id))
+    return expected
+
+
 def _open(actor: Actor, run_id: str, role: Role, action: str) -> Journal:
     actor.require(role, action)
     journal = Journal(find_run(actor, run_id))
@@ -200,7 +200,7 @@ def _require_listening(state: State) -> None:
         raise Conflict(f"The run is {state.status}, so its agent will make no further request.")
 
 
-def _require_room_for_a_letter(journal: Journal, new: bytes = b"") -> None:
+def _require_room_for_a_letter(journal: Journal, new: bytes) -> None:
     """All that the agent has yet to read must fit in one request, beside the latest step."""
     letters = journal.state.letters
     unread = "".join(render(letter.parts, journal.texts) for letter in letters) + as_text(new)

@@ -45,10 +45,8 @@ def pin(run_id: str, ref: str, start: int, end: int | None, remove: bool) -> Non
 @json_option
 def compact(run_id: str, preview: bool) -> None:
     """Compact a run before its next request, and show what that is expected to do."""
-    actor = command_line_actor()
-    expected = curating.preview_compaction(actor, run_id)
-    if not preview:
-        curating.request_compaction(actor, run_id)
+    act = curating.preview_compaction if preview else curating.request_compaction
+    expected = act(command_line_actor(), run_id)
     rows = [["EVENT", "KIND", "TREATMENT", "WHY"]]
     rows += [[str(fate.seq or "-"), fate.kind, fate.treatment, fate.reason] for fate in expected.fates]
     outcome = "Nothing was changed." if preview else "It happens before the run's next request."

@@ -82,6 +82,15 @@ class Tool(Struct, frozen=True):
     # JSON paths that a preview of its result always shows.
     show: tuple[str, ...] = ()
 
+    @property
+    def shares_ledger(self) -> bool:
+        return self.unique == "agent"
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        properties = self.parameters.get("properties", {})
+        return {name: schema["default"] for name, schema in properties.items() if "default" in schema}
+
 
 class Definition(Struct, frozen=True):
     name: str

@@ -28,7 +28,7 @@ def hold_for_approval(session: Session, call: OpenCall, asked: Call, allowed: Al
             return False
     due = now_ms() + int(tool.approval.due_hours * HOUR_MS) if tool.approval.due_hours else None
     arguments = session.journal.prepare(asked.function.arguments, JSON)
-    size, shared = len(arguments.content), tool.unique == "agent"
+    size, shared = len(arguments.content), tool.shares_ledger
     request = e.ApprovalRequested(call.call, tool.name, size, tool.effect, allowed.key, shared, due, again)
     session.journal.append(request, arguments)
     return True

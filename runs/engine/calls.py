@@ -122,9 +122,7 @@ def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> S
     if tool.effect != "read":
         journal.checkpoint("effect")
     arguments = journal.prepare(asked.function.arguments, JSON)
-    start = e.CallStarted(
-        call.call, tool.name, len(arguments.content), tool.effect, allowed.key, tool.unique == "agent"
-    )
+    start = e.CallStarted(call.call, tool.name, len(arguments.content), tool.effect, allowed.key, tool.shares_ledger)
     return Started(call.call, journal.append(start, arguments).seq, asked, allowed)
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from access.errors import BadInput
 from compaction.epochs import flaw
-from compaction.messages import MESSAGE_TOKENS, render, total_tokens
+from compaction.messages import total_tokens
 from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
 from compaction.prices import price_at
 from compaction.summaries import checked
@@ -16,7 +16,7 @@ from runs.engine.requests import FEW_TRIES, PASSING, Answer, bill_stale_answer, 
 from runs.engine.session import Session, stop
 from runs.record import events as e
 from runs.record.journal import LeaseLost
-from runs.record.state import MadeSummary
+from runs.record.state import Letter, MadeSummary
 
 # No request can succeed until a person acts, so the run stops and the summary is asked for again afterwards.
 _BLOCKING = ("bad_key", "no_balance")
@@ -27,7 +27,8 @@ def tend_context(session: Session) -> bool:
     journal, state = session.journal, session.state
     if state.letters:
         with journal.commit():
-            _deliver_letters(session)
+            for letter in list(state.letters):
+                session.tell(letter, delivered=True)
         return True
     try:
         if not state.just_compacted and _follow_policy(session):
@@ -53,14 +54,8 @@ def _follow_policy(session: Session) -> bool:
         _carry_out(session, context, plan)
     elif notice:
         with session.journal.commit():
-            session.journal.append(e.MessageAdded("notice", (notice,), MESSAGE_TOKENS + session.count(notice)))
+            session.tell(Letter("notice", (notice,)))
     return bool(plan or notice)
-
-
-def _deliver_letters(session: Session) -> None:
-    for letter in list(session.state.letters):
-        tokens = MESSAGE_TOKENS + session.count(render(letter.parts, session.texts))
-        session.journal.append(e.MessageAdded(letter.kind, letter.parts, tokens, letter.ref, delivered=True))
 
 
 def context_of(session: Session) -> Context:

@@ -36,7 +36,7 @@ class Interrupted:
 
 
 def call_context(session: Session, allowed: Allowed) -> CallContext:
-    key = idempotency_key(session.run, allowed.tool.unique == "agent", allowed.key)
+    key = idempotency_key(session.run, allowed.tool.shares_ledger, allowed.key)
     return CallContext(session.run.uid, session.inputs, key)
 
 

@@ -11,7 +11,7 @@ import msgspec
 from django.db import DatabaseError
 
 from access.errors import BadInput, Refusal
-from compaction.messages import render
+from compaction.messages import MESSAGE_TOKENS, render
 from compaction.policies import load_policy
 from compaction.policy import OverBudget, Policy
 from compaction.tokens import TokenCounter
@@ -26,7 +26,7 @@ from runs.models import AgentVersion
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
-from runs.record.state import ACTIVE, OpenCall, State
+from runs.record.state import ACTIVE, Letter, OpenCall, State
 from runs.record.task import RecordedTask
 from runs.tools.builtins import tools_of
 from runs.tools.gate import Gate
@@ -60,6 +60,11 @@ class Session:
     @property
     def state(self) -> State:
         return self.journal.state
+
+    def tell(self, letter: Letter, delivered: bool = False) -> None:
+        """Call inside a commit. Appends to the prompt; `delivered` is for a letter that the state holds."""
+        tokens = MESSAGE_TOKENS + self.count(render(letter.parts, self.texts))
+        self.journal.append(e.MessageAdded(letter.kind, letter.parts, tokens, letter.ref, delivered))
 
     def latest_calls(self) -> tuple[Call, ...]:
         return read_reply(self.state.reply, self.texts).tool_calls if self.state.reply else ()

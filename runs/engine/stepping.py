@@ -1,6 +1,5 @@
 """One step: ask the model, and commit its reply together with the start of its first calls."""
 
-from compaction.messages import MESSAGE_TOKENS
 from compaction.wire import Reply
 from evidence.writing import JSON
 from runs.engine import calls, crashpoints
@@ -9,6 +8,7 @@ from runs.engine.requests import Answer, bill_stale_answer, record_fault, send
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.journal import LeaseLost
+from runs.record.state import Letter
 
 CUT_OFF_NOTICE = "[Notice] Your last reply reached the output limit and was discarded. Take a smaller step."
 
@@ -53,5 +53,4 @@ def _commit_fault(session: Session, answer: Answer) -> None:
         record_fault(session, answer)
         # The same request would most likely be cut off again.
         if answer.fault and answer.fault.cause == "output_limit" and state.bad_replies == 1:
-            tokens = MESSAGE_TOKENS + session.count(CUT_OFF_NOTICE)
-            session.journal.append(e.MessageAdded("notice", (CUT_OFF_NOTICE,), tokens))
+            session.tell(Letter("notice", (CUT_OFF_NOTICE,)))

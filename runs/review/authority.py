@@ -14,11 +14,8 @@ HOUR_MS = 3_600_000
 def needs_approval(tool: Tool, arguments: Mapping[str, Any]) -> bool:
     if tool.approval is None:
         return False
-    defaults = {
-        name: schema["default"] for name, schema in tool.parameters.get("properties", {}).items() if "default" in schema
-    }
     return not tool.approval.when or any(
-        parse_condition(text).holds({**defaults, **arguments}) for text in tool.approval.when
+        parse_condition(text).holds({**tool.defaults, **arguments}) for text in tool.approval.when
     )
 
 

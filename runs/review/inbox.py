@@ -70,14 +70,13 @@ def described(actor: Actor, rows: list[OpenApproval]) -> list[Request]:
         tool = definition(row.run.agent_name, row.run.agent_version).tools[row.tool]
         approval = tool.approval or Approval()
         arguments = json.loads(as_text(texts(row.arguments_ref) or b"").strip() or "{}")
-        defaults = {name: schema.get("default") for name, schema in tool.parameters.get("properties", {}).items()}
         reply = read_reply(row.reply_ref, texts)
         request = Request(
             run=row.run,
             seq=row.seq,
             step=row.step,
             tool=row.tool,
-            preview=_preview(row.tool, approval.preview, defaults, arguments),
+            preview=_preview(row.tool, approval.preview, tool.defaults, arguments),
             arguments=arguments,
             arguments_ref=row.arguments_ref,
             reason=reply.content.strip() or reply.reasoning_content.strip(),

@@ -60,7 +60,7 @@ class Gate:
         has_reason = bool(str(arguments.pop(RETRY_REASON, None) or "").strip())
         identity = {name: arguments[name] for name in tool.key} if tool.key else arguments
         key = self.run.workspace.digest(tool.name.encode() + b" " + normalised(tool, identity)).hex()
-        return Allowed(tool, arguments, key, ledger.ledger_id(self.run, shared=tool.unique == "agent"), has_reason)
+        return Allowed(tool, arguments, key, ledger.ledger_id(self.run, shared=tool.shares_ledger), has_reason)
 
     def decide(self, asked: Allowed, ungrounded: Sequence[str]) -> Allowed | Refused | AlreadyDone:
         """Call inside the commit that starts the call."""

@@ -5,10 +5,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from access.actors import actor_names
-from access.errors import BadInput, Refusal
+from access.errors import Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import StartForm, first_error
+from agentops.web.forms import StartForm, cleaned
 from agentops.web.requests import Request, query_number
 from runs import actions
 from runs.agents.versions import definition_of, find_version
@@ -82,8 +82,7 @@ def start(request: Request, name: str) -> HttpResponse:
     if not form.is_bound:
         return render(request, "agents/start.html", context)
     try:
-        if not form.is_valid():
-            raise BadInput(first_error(form))
+        cleaned(form)
         goal, endpoint = form.cleaned_data["goal"], form.cleaned_data["endpoint"]
         run = actions.start_run(actor, name, goal, form.inputs(), version=version.number, endpoint=endpoint)
     except Refusal as refusal:

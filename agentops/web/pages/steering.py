@@ -7,9 +7,9 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from access.errors import BadInput, Refusal
+from access.errors import Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import ResumeForm, SettleForm, StopForm, first_error
+from agentops.web.forms import ResumeForm, SettleForm, StopForm, cleaned
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request
 from runs import actions
@@ -40,8 +40,7 @@ def _steer(request: Request, run_id: str, kind: type[Form], act: Callable[[Form]
         return redirect("run", find_run(request.actor, run_id).uid)
     form = kind(request.POST)
     try:
-        if not form.is_valid():
-            raise BadInput(first_error(form))
+        cleaned(form)
         act(form)
     except Refusal as refusal:
         run = find_run(request.actor, run_id)
