@@ -66,3 +66,18 @@ class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     token_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+
+
+class AuditEntry(models.Model):
+    """Who changed something outside a run, and why. What is done to a run is in that run's events."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.CharField(max_length=16)
+    # A noun and a verb, as in hold.placed.
+    action = models.CharField(max_length=64)
+    subject = models.CharField(max_length=255)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "-id"], name="audit_newest")]

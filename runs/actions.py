@@ -19,6 +19,7 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
+from runs.record.once import created_once
 from runs.record.repeats import Repeats
 from runs.record.state import ACTIVE, APPROVAL, FINAL, RESUMABLE, State
 from runs.signals import run_due
@@ -46,8 +47,12 @@ def start_run(
     version: int | None = None,
     endpoint: str = DEFAULT,
     leased: bool = False,
+    key: str | None = None,
 ) -> Run:
-    """With `leased`, the run is born with this process as its driver, so that no worker takes it first."""
+    """With `leased`, the run is born with this process as its driver, so that no worker takes it first.
+
+    A second start with the same `key` returns the run of the first.
+    """
     actor.require(Role.OPERATOR, "start a run")
     if not goal.strip():
         raise BadInput("The goal is empty. Say what the agent should do.")
@@ -57,11 +62,17 @@ def start_run(
     definition = definition_of(actor.workspace, found)
     values = check_inputs(definition, inputs or {})
     find_endpoint(endpoint)
-    journal = Journal.for_new_run(actor.workspace, **(leases.held_by_this_process(1) if leased else {}))
-    open_run(journal, actor.id, definition, found.number, endpoint, goal, values)
+
+    def create(digest: str | None) -> Run:
+        lease = leases.held_by_this_process(1) if leased else {}
+        journal = Journal.for_new_run(actor.workspace, request_digest=digest, **lease)
+        open_run(journal, actor.id, definition, found.number, endpoint, goal, values)
+        return journal.run
+
+    run = create(None) if key is None else created_once(actor.workspace, ["start", key], create)
     if not leased:
-        wake(journal.run)
-    return journal.run
+        wake(run)
+    return run
 
 
 def pause(actor: Actor, run_id: str, reason: str = "") -> Run:

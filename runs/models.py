@@ -33,11 +33,26 @@ class AgentVersion(models.Model):
         constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_a_number")]
 
 
+class Hold(models.Model):
+    """Stops work at the gate until it is lifted. With no agent and no tool, it holds the whole workspace."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    agent = models.CharField(max_length=100, blank=True)
+    tool = models.CharField(max_length=64, blank=True)
+    reason = models.TextField()
+    placed_by = models.CharField(max_length=16)
+    placed_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "agent", "tool"], name="one_hold_a_scope")]
+
+
 class Run(models.Model):
     uid = models.CharField(max_length=16, unique=True)
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
     created_ms = models.BigIntegerField()
-    import_digest = models.CharField(max_length=32, null=True)
+    # Of whatever asked for the run, so that asking again finds it: a transcript, a fork's choices, a schedule's time.
+    request_digest = models.CharField(max_length=32, null=True)
 
     # The end of the chain, so that a cut tail shows.
     head_seq = models.IntegerField(default=0)
@@ -71,7 +86,7 @@ class Run(models.Model):
     wake_ms = models.BigIntegerField(default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "import_digest"], name="one_run_a_transcript")]
+        constraints = [models.UniqueConstraint(fields=["workspace", "request_digest"], name="one_run_a_request")]
         indexes = [
             models.Index(fields=["workspace", "-id"], name="runs_newest"),
             models.Index(fields=["status", "workspace", "-id"], name="runs_by_status"),

@@ -17,7 +17,10 @@ Thinking = Literal["off", "low", "high", "max"]
 InputType = Literal["string", "integer", "number", "boolean", "date"]
 InputValue = str | int | float | bool
 
-BUILTIN_TOOL_NAMES = ("read_evidence", "search", "read_ledger", "note", "milestone", "load_guide")
+BUILTIN_TOOL_NAMES = (
+    *("read_evidence", "search", "read_ledger", "note", "milestone", "load_guide"),
+    *("ask", "delegate", "submit_result", "record_finding", "write_deliverable"),
+)
 # The engine adds this argument to every tool that has an effect.
 RETRY_REASON = "retry_reason"
 # Marks a group among approvers; a user's name cannot hold a colon.
@@ -81,6 +84,9 @@ class Tool(Struct, frozen=True):
     takes_key: bool = False
     # JSON paths that a preview of its result always shows.
     show: tuple[str, ...] = ()
+    # The tool that reverses this one. It is called with those of the same arguments that it takes.
+    undo: str | None = None
+    fresh_minutes: float | None = None
 
     @property
     def shares_ledger(self) -> bool:
@@ -90,6 +96,42 @@ class Tool(Struct, frozen=True):
     def defaults(self) -> dict[str, Any]:
         properties = self.parameters.get("properties", {})
         return {name: schema["default"] for name, schema in properties.items() if "default" in schema}
+
+
+class Inbox(Struct, frozen=True):
+    # Users' names and groups, for all but approvals; any operator, if there are none.
+    owners: tuple[str, ...] = ()
+    due_hours: float | None = None
+    # Whether the agent gets the `ask` tool.
+    ask: bool = False
+
+
+class Subtask(Struct, frozen=True):
+    description: str
+    instructions: str
+    tools: tuple[str, ...]
+    metrics: tuple[str, ...] = ()
+    # All of the parent's, if None.
+    inputs: tuple[str, ...] | None = None
+    # A JSON Schema; the default contract, if None.
+    result: dict[str, Any] | None = None
+    model: str | None = None
+    steps: int = 100
+    cost_usd: Decimal | None = None
+    tries: int = 2
+
+
+class Metric(Struct, frozen=True):
+    title: str
+    definition: str
+    owners: tuple[str, ...] = ()
+
+
+class Deliverable(Struct, frozen=True):
+    title: str
+    owners: tuple[str, ...] = ()
+    # Whether the run ends only once a version is accepted.
+    required: bool = True
 
 
 class Definition(Struct, frozen=True):
@@ -110,3 +152,11 @@ class Definition(Struct, frozen=True):
     guides: dict[str, Guide] = {}
     # In order, each with the tools that it allows.
     phases: dict[str, tuple[str, ...]] = {}
+    inbox: Inbox = Inbox()
+    # The JSON Schema of the result without which a run does not complete.
+    result: dict[str, Any] | None = None
+    subtasks: dict[str, Subtask] = {}
+    # The input that names the period which a run covers.
+    period: str | None = None
+    metrics: dict[str, Metric] = {}
+    deliverable: Deliverable | None = None

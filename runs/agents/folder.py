@@ -9,6 +9,7 @@ import msgspec
 
 from access.errors import BadInput
 from compaction.tokens import estimate
+from runs.agents import teamwork
 from runs.agents.conditions import parse_condition
 from runs.agents.definition import PLACEHOLDER, Approval, Definition, Guide, Tool
 from runs.agents.document import Document, KeyPath
@@ -33,16 +34,20 @@ def read_folder(path: Path) -> Folder:
     files = collect_files(folder)
     document = Document(folder / MANIFEST, decode_text(folder / MANIFEST, files[MANIFEST]))
     written = read_manifest(document, folder.resolve().name)
-    require_file(document, ("instructions",), written.instructions, files)
+
+    def text_of(key: KeyPath, name: str) -> str:
+        require_file(document, key, name, files)
+        if not (text := decode_text(folder / name, files[name])).strip():
+            raise fault_at(folder / name, None, f"the file is empty. Write the agent's {key[-1]} in it.")
+        return text
+
+    instructions = text_of(("instructions",), written.instructions)
     for tool in written.tools.values():
         for key, source in (("python", tool.python), ("check", tool.check)):
             if source:
                 require_file(document, ("tools", tool.name, key), source.rpartition(":")[0], files)
-    instructions = decode_text(folder / written.instructions, files[written.instructions])
-    if not instructions.strip():
-        raise fault_at(folder / written.instructions, None, "the file is empty. Write the agent's instructions in it.")
     definition = msgspec.structs.replace(
-        written,
+        teamwork.load_files(document, written, text_of),
         instructions=instructions,
         guides={name: load_guide(document, name, written, files) for name in written.guides},
         interpreter=written.interpreter and find_interpreter(document, written.interpreter),
@@ -50,6 +55,7 @@ def read_folder(path: Path) -> Folder:
     tools = describe_tools(document, definition, files)
     for tool in tools.values():
         require_arguments(document, tool)
+        teamwork.require_fitting_undo(document, tool, tools)
     return Folder(msgspec.structs.replace(definition, tools=tools), files)
 
 

@@ -81,6 +81,20 @@ def seconds(value: Any) -> float:
     return float(positive_number(value, "seconds", MAX_SECONDS))
 
 
+def minutes(value: Any) -> float:
+    return float(positive_number(value, "minutes", 6_000_000))
+
+
+def hours(value: Any) -> float:
+    return float(positive_number(value, "hours", 100_000))
+
+
+def people(value: Any) -> tuple[str, ...]:
+    if not (names := list_of(filled_text)(value)):
+        raise ValueError("names nobody. Leave it out to let any operator decide.")
+    return tuple(name.strip() for name in names)
+
+
 def dollars(value: Any) -> Decimal:
     return positive_number(value, "dollars", 1_000_000)
 

@@ -36,11 +36,11 @@ def import_transcript(
     actor.require(Role.OPERATOR, "import a transcript")
     workspace = actor.workspace
     digest = workspace.digest(data).hex()
-    existing = Run.objects.filter(workspace=workspace, import_digest=digest).select_related("workspace")
+    existing = Run.objects.filter(workspace=workspace, request_digest=digest).select_related("workspace")
     if run := existing.first():
         return Imported(run, False, [])
     transcript = read_transcript(name, data)
-    journal = Journal.for_new_run(workspace, import_digest=digest)
+    journal = Journal.for_new_run(workspace, request_digest=digest)
     # Hashing and compressing come first, so that the write lock is held only for the inserts.
     entries = list(_entries(journal, actor, name, data, transcript, on_progress))
     try:
