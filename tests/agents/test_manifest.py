@@ -107,7 +107,7 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
         (TOOL.replace("tools.pay", 'tools."pay now"'), 3, "letters, digits"),
         (TOOL.replace("tools.pay", "tools." + "x" * 65), 3, "1 to 64"),
         (TOOL.replace("tools.pay", "tools.read_evidence"), 3, "built-in"),
-        pytest.param("".join(TOOL.replace("s.pay", f"s.t{n}") for n in range(121)), 363, "120 tools", id="121 tools"),
+        pytest.param("".join(TOOL.replace("s.pay", f"s.t{n}") for n in range(111)), 333, "110 tools", id="111 tools"),
     ],
 )
 def test_a_fault_names_file_line_and_cause(tmp_path, rest, line, words):
