@@ -60,6 +60,9 @@ class PlainTask:
     def pins(self) -> Sequence[Span]:
         return self._pins
 
+    def topics(self) -> Sequence[Topic]:
+        return TOPICS
+
     def facts(self, topic: Topic, limit: int, skip: int = 0) -> Facts:
         newest = list(reversed(self._facts[topic].values()))
         return Facts(len(newest), [Fact(ref, words()) for ref, words in newest[skip : skip + limit]])

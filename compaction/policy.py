@@ -13,7 +13,8 @@ from compaction.tokens import TokenCounter
 
 Treatment = Literal["verbatim", "summarised", "referenced", "removed"]
 # `commands` are completed calls that may be repeated, such as file writes; `effects` are those that may not.
-Topic = Literal["decisions", "effects", "failures", "notes", "milestones", "commands"]
+Topic = Literal["decisions", "effects", "failures", "notes", "milestones", "commands", "exceptions", "subtasks"]
+# Those that every task has.
 TOPICS: tuple[Topic, ...] = ("decisions", "effects", "failures", "notes", "milestones", "commands")
 
 
@@ -99,6 +100,9 @@ class Task(Protocol):
 
     def pins(self) -> Sequence[Span]:
         """Oldest first."""
+
+    def topics(self) -> Sequence[Topic]:
+        """Those on which it may have facts."""
 
     def facts(self, topic: Topic, limit: int, skip: int = 0) -> Facts: ...
 

@@ -204,4 +204,5 @@ _IN_STATE = {
     "decisions": "a person's words, now in the state",
     "effects": "a completed effect, now in the state",
     "failures": "an open failure, now in the state",
+    "subtasks": "a subtask's result, now in the state",
 }

@@ -1,33 +1,52 @@
 """What people do to runs. Pages and commands call these, and permissions are checked here."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import gt
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from access.actors import Actor
 from access.errors import BadInput, Conflict
 from access.models import Role
+from compaction.wording import most_words
 from runs.agents.definition import Limits
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import definition_of, find_version
-from runs.engine import guards, leases
+from runs.clock import now_ms
+from runs.engine import guards, leases, relatives
+from runs.engine.delegating import unreserved
 from runs.engine.endpoints import DEFAULT, find_endpoint
-from runs.engine.opening import open_run
+from runs.engine.opening import Opening, open_run
+from runs.engine.session import Conduct, Session
 from runs.finding import find_run
-from runs.models import Run
+from runs.models import SUBTASK, Run
+from runs.operating.freshness import stale_results
+from runs.operating.moving import Move, append_move, planned
+from runs.operating.notes import checked_note, fitting
+from runs.operating.reopening import reopen, take_over
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once
+from runs.record.reading import decoded, stored
 from runs.record.repeats import Repeats
-from runs.record.state import ACTIVE, APPROVAL, FINAL, RESUMABLE, State
+from runs.record.state import APPROVAL, FINAL, HELD, IN_DOUBT, OPEN_ITEMS, QUESTION, RESUMABLE, SUBTASKS, State
 from runs.signals import run_due
 from runs.situation import call_in_doubt
 
 MAX_GOAL_CHARACTERS = 1_000_000
-MAX_NOTE_CHARACTERS = 10_000
 BUDGET_RANGE = range(500, 1_048_577)
+_WITH_PARENT = "parent_paused"
+_WAITING = {
+    APPROVAL: "A call of run {} waits for approval. Decide on it, and the run goes on.",
+    IN_DOUBT: "A call of run {} is in doubt. Settle it, and the run goes on.",
+    QUESTION: "Run {} waits for the answer to a question. Answer it, and the run goes on.",
+    OPEN_ITEMS: "Run {} waits for its items in the inbox. Close them, and the run goes on.",
+    SUBTASKS: "Run {} waits for its subtasks. Resume, rerun or cancel any that has stopped.",
+    HELD: "Run {} waits at a hold. Lift it, and the run goes on.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +55,9 @@ class NewLimits:
     tool_calls: int | None = None
     cost_usd: Decimal | None = None
     budget_tokens: int | None = None
+
+
+NO_LIMITS = NewLimits()
 
 
 def start_run(
@@ -64,9 +86,8 @@ def start_run(
     find_endpoint(endpoint)
 
     def create(digest: str | None) -> Run:
-        lease = leases.held_by_this_process(1) if leased else {}
-        journal = Journal.for_new_run(actor.workspace, request_digest=digest, **lease)
-        open_run(journal, actor.id, definition, found.number, endpoint, goal, values)
+        journal = Journal.for_new_run(actor.workspace, request_digest=digest, **leases.born_with(leased))
+        open_run(journal, Opening(actor.id, definition, found.number, endpoint, goal, values))
         return journal.run
 
     run = create(None) if key is None else created_once(actor.workspace, ["start", key], create)
@@ -76,49 +97,94 @@ def start_run(
 
 
 def pause(actor: Actor, run_id: str, reason: str = "") -> Run:
-    """A call in flight ends and is recorded; nothing new starts."""
-    return _stop(actor, run_id, "paused", "pause", reason)
+    """A call in flight ends and is recorded; nothing new starts, in the run or in its subtasks."""
+    run = _stop(actor, run_id, "paused", "pause", reason)
+    for child in relatives.subtasks_of(run):
+        with suppress(Conflict):
+            _stop(actor, child.uid, "paused", "pause", reason, _WITH_PARENT)
+    return run
 
 
 def cancel(actor: Actor, run_id: str, reason: str = "") -> Run:
-    return _stop(actor, run_id, "cancelled", "cancel", reason)
+    """Its subtasks are cancelled too, and calls in flight are stopped."""
+    run = _stop(actor, run_id, "cancelled", "cancel", reason)
+    relatives.pass_word(run)
+    return run
 
 
-def _stop(actor: Actor, run_id: str, status: e.Status, verb: str, reason: str) -> Run:
+def rerun(actor: Actor, run_id: str, reason: str = "") -> Run:
+    """Cancels a subtask, and has its parent start a fresh one in its place. Returns the parent."""
+    parent = (run := find_run(actor, run_id)).origin
+    if run.relation != SUBTASK or parent is None:
+        raise Conflict(f"Run {run_id} is not a subtask. Fork it at step 0 to start it afresh.")
+    if run.status == "cancelled" and run.cause != relatives.RERUN:
+        raise Conflict(f"Run {run_id} is cancelled, and its parent has been told so.")
+    relatives.pass_word(_stop(actor, run_id, "cancelled", "rerun", reason, relatives.RERUN))
+    return find_run(actor, parent.uid)
+
+
+def _stop(actor: Actor, run_id: str, status: e.Status, verb: str, reason: str, cause: str = "operator") -> Run:
     actor.require(Role.OPERATOR, f"{verb} a run")
     journal = Journal(find_run(actor, run_id))
     note = journal.prepare(checked_note(reason)) if reason.strip() else None
     with journal.commit() as state:
         if state.status != status:
-            if state.status in FINAL or (status == "paused" and state.status not in ACTIVE):
+            if state.status in FINAL or (status == "paused" and state.status in RESUMABLE):
                 raise Conflict(f"Run {run_id} is {state.status}, so there is nothing to {verb}.")
-            journal.append(e.RunStopped(status, "operator", actor.id), note)
+            journal.append(e.RunStopped(status, cause, actor.id), note)
     return journal.run
 
 
-def resume(actor: Actor, run_id: str, new: NewLimits | None = None) -> Run:
-    """Queues a stopped run, or one whose worker is gone."""
+def resume(
+    actor: Actor,
+    run_id: str,
+    new: NewLimits = NO_LIMITS,
+    *,
+    move: Move | None = None,
+    note: str = "",
+    reason: str = "",
+    not_before_ms: int = 0,
+) -> Run:
+    """Queues a stopped run, or one whose worker is gone. The agent is given the `note`; the `reason` is for people."""
     actor.require(Role.OPERATOR, "resume a run")
-    new = new or NewLimits()
     journal = Journal(find_run(actor, run_id))
+    if journal.state.status in FINAL:
+        raise Conflict(f"Run {run_id} is {journal.state.status}, so there is nothing to resume.")
+    session = Session(journal, Conduct())
     abandoned = leases.holder(journal.run) in ("dead", "lapsed")
+    why = journal.prepare(checked_note(reason)) if reason.strip() else None
+    said = journal.prepare(fitting(note, "note", most_words(journal.state.budget))) if note.strip() else None
+    stale = tuple(aged.result.evidence or "" for aged in stale_results(session) if aged.in_prompt)
     with journal.commit() as state:
         if state.status in FINAL:
             raise Conflict(f"Run {run_id} is {state.status}, so there is nothing to resume.")
-        if state.status == "waiting":
-            need = "waits for approval. Decide on it" if state.cause == APPROVAL else "is in doubt. Settle it"
-            raise Conflict(f"A call of run {run_id} {need}, and the run goes on.")
-        limits = _limits(state, new)
-        changed = limits != state.limits or new.budget_tokens not in (None, state.budget)
+        limits, moved = new_limits(state, new), move and planned(session, actor, move)
+        changed = bool(moved) or limits != state.limits or new.budget_tokens not in (None, state.budget)
+        if state.status == "waiting" and not changed:
+            raise Conflict(_WAITING[state.cause].format(run_id))
         if state.status in RESUMABLE or (abandoned and state.status == "running") or changed:
-            _require_room(replace(state, limits=limits, repeats=Repeats()))
-            journal.append(e.RunResumed(actor.id, limits if limits != state.limits else None, new.budget_tokens))
-            journal.set_columns(wake_ms=0)
-    wake(journal.run)
+            _require_room(journal.run, replace(state, limits=limits, repeats=Repeats()), limits != state.limits)
+            if moved:
+                take_over(journal)
+                append_move(session, moved)
+                if moved.new_epoch:
+                    reopen(session, "moved", session.prompt)
+            raised = limits if limits != state.limits else None
+            journal.append(e.RunResumed(actor.id, raised, new.budget_tokens, not_before_ms), why)
+            if said:
+                journal.append(e.UserSaid(actor.id, len(said.content)), said)
+            if stale:
+                journal.append(e.EvidenceAged(stale))
+            journal.set_columns(wake_ms=not_before_ms)
+    for child in relatives.subtasks_of(journal.run) if state.delegations else ():
+        if child.cause == _WITH_PARENT:
+            resume(actor, child.uid, reason=reason, not_before_ms=not_before_ms)
+    if not_before_ms <= now_ms():
+        wake(journal.run)
     return journal.run
 
 
-def _limits(state: State, new: NewLimits) -> Limits:
+def new_limits(state: State, new: NewLimits) -> Limits:
     for name, value in (("steps", new.steps), ("tool calls", new.tool_calls), ("cost", new.cost_usd)):
         if value is not None and not (Decimal(value).is_finite() and 0 < value <= 10**9):
             raise BadInput(f"The limit on {name} must be above 0 and at most a billion.")
@@ -128,7 +194,16 @@ def _limits(state: State, new: NewLimits) -> Limits:
     return Limits(new.steps or old.steps, new.tool_calls or old.tool_calls, new.cost_usd or old.cost_usd)
 
 
-def _require_room(state: State) -> None:
+def _require_room(run: Run, state: State, raised: bool) -> None:
+    if raised and run.relation == SUBTASK and run.origin:
+        parent = Journal.reopened(run.origin).state
+        given = parent.delegations[run.uid].limits.cost_usd if run.uid in parent.delegations else 0
+        most = replace(parent.limits, cost_usd=max(unreserved(parent), Decimal(0)) + given)
+        if any(map(gt, astuple(state.limits), astuple(most))):
+            raise Conflict(
+                f"A subtask gets no more than its parent has left: {most.steps:,} steps, {most.tool_calls:,} tool calls"
+                f" and ${most.cost_usd.normalize():f}. Raise the limit of {run.origin.uid} first."
+            )
     halt = guards.before_call(state, state.open_calls[0].call) if state.open_calls else guards.before_request(state)
     if halt and state.status == "halted":
         raise Conflict(f"{halt.why} Raise that limit to resume it.")
@@ -142,8 +217,10 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     journal = Journal(find_run(actor, run_id))
     evidence = journal.prepare(checked_note(note))
     with journal.commit() as state:
-        call = call_in_doubt(journal.run, state)
+        call = call_in_doubt(journal.run, state, even_if_active=True)
         if call is None or call.started != started:
+            if _was_settled(journal.run, started, actor, verdict):
+                return journal.run
             raise Conflict("That call is not in doubt: it has been settled already, or its result has come in.")
         if state.status == "cancelled" and verdict == "run_again":
             raise Conflict("The run is cancelled, so nothing can run again. Say whether the call took effect.")
@@ -153,10 +230,16 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     return journal.run
 
 
-def checked_note(note: str) -> str:
-    if len(note) > MAX_NOTE_CHARACTERS:
-        raise BadInput(f"The note has {len(note):,} characters; the most is {MAX_NOTE_CHARACTERS:,}.")
-    return note.strip()
+def _was_settled(run: Run, started: int, actor: Actor, verdict: e.Verdict) -> bool:
+    """By this same answer, sent before."""
+    starts = decoded(stored(run, e.CallStarted).filter(seq=started))
+    answers = decoded(
+        stored(run, e.CallSettled).filter(step__in=[s.step for s in starts], seq__gt=started).order_by("seq")
+    )
+    match [event.payload for event in (*starts, *answers)]:
+        case [e.CallStarted() as start, e.CallSettled() as answer, *_]:
+            return (answer.call, answer.by, answer.verdict) == (start.call, actor.id, verdict)
+    return False
 
 
 def wake(run: Run) -> None:

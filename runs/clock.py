@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+HOUR_MS = 3_600_000
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000

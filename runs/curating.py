@@ -3,6 +3,7 @@
 Each is an event. The agent is told at its next step, as the prompt only grows; no past request changes.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -18,49 +19,60 @@ from compaction.prices import Usage, price_at
 from compaction.rules import require_room_for
 from compaction.structured import pin_tokens
 from compaction.summaries import SUMMARY_TOKENS
-from compaction.wire import encodable
 from compaction.wording import most_words
 from evidence.reading import open_evidence
+from runs.actions import wake
+from runs.clock import now_ms
 from runs.engine.compacting import context_of
 from runs.engine.counting import token_counter
+from runs.engine.relatives import subtasks_of
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
-from runs.models import Run
+from runs.models import SUBTASK, Run
+from runs.operating.notes import checked_note, fitting
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.reading import decoded, event_at, stored
+from runs.record.sources import may_read
 from runs.record.state import FINAL, State
 
 # The state keeps what the agent has yet to be told, and the state is bounded.
 MOST_UNREAD = 50
+# The same message again within this time is a double click.
+_ECHO_MS = 10_000
 _PLACEHOLDER = "ev_summary"
 
 
 def say(actor: Actor, run_id: str, text: str) -> Run:
-    """The words stay in every later prompt, for as long as the state's share of it holds them."""
+    """The words stay in every later prompt, for as long as the state's share of it holds them.
+
+    A completed run goes on, to answer them.
+    """
     journal = _open(actor, run_id, Role.OPERATOR, "send a message")
-    evidence = journal.prepare(_fitting(text, "message", most_words(journal.state.budget)))
+    evidence = journal.prepare(fitting(text, "message", most_words(journal.state.budget)))
     with journal.commit() as state:
-        _require_listening(state)
+        if _was_just_said(journal, actor, evidence.content):
+            return journal.run
+        if state.status != "completed" or state.superseded or journal.run.relation == SUBTASK:
+            _require_listening(state)
         _require_room_for_a_letter(journal, evidence.content)
         journal.append(e.UserSaid(actor.id, len(evidence.content)), evidence)
+    wake(journal.run)
     return journal.run
 
 
-def replace_goal(actor: Actor, run_id: str, text: str) -> Run:
-    journal = _open(actor, run_id, Role.OPERATOR, "change the goal")
-    evidence = journal.prepare(_fitting(text, "goal", journal.state.budget // 5))
-    with journal.commit() as state:
-        _require_listening(state)
-        _require_room_for_a_letter(journal, evidence.content)
-        journal.append(e.GoalReplaced(actor.id, len(evidence.content)), evidence)
-    return journal.run
+def _was_just_said(journal: Journal, actor: Actor, text: bytes) -> bool:
+    for event in decoded(stored(journal.run, e.UserSaid).order_by("-step", "-seq")[:1]):
+        unread = any(letter.ref == event.evidence for letter in journal.state.letters)
+        if getattr(event.payload, "by", "") == actor.id and (unread or now_ms() - event.at_ms < _ECHO_MS):
+            return journal.texts(event.evidence or "") == text
+    return False
 
 
 def add_rule(actor: Actor, run_id: str, text: str, note_seq: int | None = None) -> Run:
     """A rule that the run already has is not added again."""
     journal = _open(actor, run_id, Role.OPERATOR, "add a rule")
-    text = _fitting(text, "rule", journal.state.rules_tokens)
+    text = fitting(text, "rule", journal.state.rules_tokens)
     evidence = journal.prepare(text)
     with journal.commit() as state:
         _require_listening(state)
@@ -72,6 +84,29 @@ def add_rule(actor: Actor, run_id: str, text: str, note_seq: int | None = None) 
                 raise BadInput(f"The rule was not added: {error}.") from None
             _require_room_for_a_letter(journal, evidence.content)
             journal.append(e.RuleAdded(len(evidence.content), actor.id, note_seq), evidence)
+    for child in subtasks_of(journal.run):
+        with suppress(Conflict):
+            add_rule(actor, child.uid, text)
+    wake(journal.run)
+    return journal.run
+
+
+def retire_rule(actor: Actor, run_id: str, ref: str, reason: str = "") -> Run:
+    """`ref` is the rule's evidence. One of the agent's definition takes an admin, as deploying does."""
+    journal = _open(actor, run_id, Role.OPERATOR, "retire a rule")
+    note = journal.prepare(checked_note(reason))
+    with journal.commit() as state:
+        if (rule := next((rule for rule in state.rules if rule.ref == ref), None)) is None:
+            retired = [event.payload for event in decoded(stored(journal.run, e.RuleRetired))]
+            if not any(isinstance(one, e.RuleRetired) and one.rule.ref == ref for one in retired):
+                raise NotFound(f"Run {run_id} has no rule {ref!r:.40}.")
+            return journal.run
+        _require_listening(state)
+        if ref in state.defined_rules:
+            actor.require(Role.ADMIN, "retire a rule of the agent's definition")
+        _require_room_for_a_letter(journal, journal.texts(ref) or b"")
+        journal.append(e.RuleRetired(rule, actor.id, len(note.content)), note)
+    wake(journal.run)
     return journal.run
 
 
@@ -88,7 +123,7 @@ def pin(actor: Actor, run_id: str, ref: str, start: int = 0, end: int | None = N
     journal = _open(actor, run_id, Role.OPERATOR, "pin evidence")
     if not load_policy(journal.state.policy).offers_memory:
         raise Conflict(f"The {journal.state.policy} policy keeps no pins.")
-    span = _pinnable(actor, journal, ref, start, end)
+    span = pinnable(actor, journal, ref, start, end)
     with journal.commit() as state:
         _require_listening(state)
         if span not in state.pins:
@@ -111,7 +146,7 @@ def restore(actor: Actor, run_id: str, epoch_seq: int, item_seq: int) -> Run:
     fates = epoch.fates if isinstance(epoch, e.EpochStarted) else ()
     if not any(fate.seq == item_seq and fate.kind in ("reply", "result") for fate in fates):
         raise BadInput(f"Event {epoch_seq} is not a compaction that had the reply or result of event {item_seq}.")
-    span = _pinnable(actor, journal, event_at(journal.run, item_seq).evidence or "", 0, None)
+    span = pinnable(actor, journal, event_at(journal.run, item_seq).evidence or "", 0, None)
     with journal.commit() as state:
         _require_room_for_a_letter(journal, journal.texts(span.ref, span.start, span.end) or b"")
         restored = e.Pinned(span, actor.id, restored_from=epoch_seq)
@@ -128,7 +163,7 @@ def correct_summary(actor: Actor, run_id: str, summary_seq: int, text: str) -> R
     if not isinstance(made := event.payload, e.SummaryMade):
         raise BadInput(f"Event {summary_seq} is not a summary.")
     most = min(2 * SUMMARY_TOKENS, journal.state.budget // 8)
-    evidence = journal.prepare(_fitting(text, "summary", most), sources=(event.evidence or "",))
+    evidence = journal.prepare(fitting(text, "summary", most), sources=(event.evidence or "",))
     with journal.commit():
         _require_room_for_a_letter(journal, evidence.content)
         fix = e.SummaryCorrected(actor.id, summary_seq, made.first_step, made.last_step, len(evidence.content))
@@ -160,11 +195,12 @@ def preview_compaction(actor: Actor, run_id: str) -> Preview:
     filler = b"word " * min(SUMMARY_TOKENS, state.budget // 16)
     session.texts.remember(_PLACEHOLDER, filler)
     try:
-        plan = session.policy.plan(context)
-        if plan is None or not any(message.kind == "reply" for message in context.messages[: plan.cut]):
-            raise Conflict(f"There is nothing for the {state.policy} policy to compact now.")
-        stand_ins = [Summary(Span(_PLACEHOLDER, 0, len(filler)), r.first_step, r.last_step) for r in plan.summaries]
-        epoch = session.policy.rebuild(context, plan, stand_ins)
+        with session.asking_policy() as policy:
+            plan = policy.plan(context)
+            if plan is None or not any(message.kind == "reply" for message in context.messages[: plan.cut]):
+                raise Conflict(f"There is nothing for the {state.policy} policy to compact now.")
+            stand_ins = [Summary(Span(_PLACEHOLDER, 0, len(filler)), r.first_step, r.last_step) for r in plan.summaries]
+            epoch = policy.rebuild(context, plan, stand_ins)
     except OverBudget as error:
         raise Conflict(str(error)) from None
     before, after = state.gauge.calibrated, round((context.overhead + total_tokens(epoch.messages)) * state.gauge.ratio)
@@ -208,27 +244,15 @@ def _require_room_for_a_letter(journal: Journal, new: bytes) -> None:
         raise Conflict("The agent has as much waiting to be read as one request can hold. Let it take a step first.")
 
 
-def _fitting(text: str, noun: str, most: int) -> str:
-    """A person's words are refused when too long, and never cut."""
-    text = encodable(text).replace("\r\n", "\n").strip()
-    if not text:
-        raise BadInput(f"The {noun} is empty.")
-    if len(text) > most * MAX_BYTES_A_TOKEN or token_counter()(text) > most:
-        raise BadInput(
-            f"The {noun} is too long: this run has room for one of {most:,} tokens, about {most // 2:,} words."
-        )
-    return text
-
-
-def _pinnable(actor: Actor, journal: Journal, ref: str, start: int, end: int | None) -> Span:
+def pinnable(actor: Actor, journal: Journal, ref: str, start: int, end: int | None) -> Span:
     original = open_evidence(actor, ref)
-    if original.evidence.run_key != journal.run.pk:
+    if not may_read(journal.run, original.evidence):
         raise NotFound(f"Evidence {ref} does not belong to run {journal.run.uid}.")
     if not 0 <= start < (original.size if end is None else end) <= original.size:
         raise BadInput(f"That range is empty or outside {ref}, which has {original.size:,} bytes.")
     most = pin_tokens(journal.state.budget)
     content = original.read(start, min(end or original.size, start + most * MAX_BYTES_A_TOKEN + 4))
-    fitting = start + fitting_head(content, most, token_counter())
-    if end is not None and fitting < end:
-        raise BadInput(f"A pin in this run holds {most:,} tokens: from byte {start:,}, that is up to byte {fitting:,}.")
-    return Span(ref, start, fitting)
+    fits_to = start + fitting_head(content, most, token_counter())
+    if end is not None and fits_to < end:
+        raise BadInput(f"A pin in this run holds {most:,} tokens: from byte {start:,}, that is up to byte {fits_to:,}.")
+    return Span(ref, start, fits_to)

@@ -21,12 +21,16 @@ def counted(number: int, noun: str) -> str:
 
 def describe(event: e.Event) -> str:
     match event.payload:
+        case e.RunCreated(subtask=subtask, parent=parent) if subtask:
+            return f"Started the subtask {subtask} of {parent}"
         case e.RunCreated() as created:
             return f"Started {created.agent} v{created.agent_version}" if created.agent else "Imported"
         case e.DriverStarted() as driver:
             return "A new worker took over" if driver.took_over else "A worker picked it up"
         case e.EpochStarted(cause="start") as epoch:
             return f"First prompt, about {epoch.tokens:,} tokens"
+        case e.EpochStarted() as epoch if not epoch.is_compaction:
+            return f"Prompt rebuilt, about {epoch.tokens:,} tokens"
         case e.EpochStarted() as epoch:
             return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens_after:,} tokens"
         case e.MessageAdded(delivered=True):
@@ -72,6 +76,28 @@ def describe(event: e.Event) -> str:
             return f"Unpinned {ref}"
         case e.SummaryCorrected() as fix:
             return f"Corrected the summary of steps {fix.first_step} to {fix.last_step}"
+        case e.Moved() as moved:
+            return f"Moved to v{moved.agent_version}, {moved.model}, {moved.policy}, endpoint {moved.endpoint}"
+        case e.RolledBack() as back:
+            return f"Rolled back to step {back.to_step}"
+        case e.Forked() as fork:
+            return f"Forked from {fork.origin}" + ", with effects stubbed" * fork.stubbed
+        case e.HandedOver(origin=origin):
+            return f"Handoff from {origin}"
+        case e.UndoOrdered(tool=tool, deed=deed):
+            return f"Ordered {tool}, to undo {deed.tool} of step {deed.step}"
+        case e.RepeatAllowed(deed=deed):
+            return f"Allowed {deed.tool} of step {deed.step} once more"
+        case e.QuestionAsked(kind=kind):
+            return "Asked a question" if kind == "question" else "Raised an exception"
+        case e.SentBack(missing=missing):
+            return f"Sent back: no {missing} yet"
+        case e.SubtaskStarted(subtask=subtask):
+            return f"Delegated {subtask}"
+        case e.SubtaskEnded() as end:
+            return f"Subtask {end.subtask} {'is run again' if end.again else end.status}"
+        case e.EvidenceAged(refs=refs):
+            return f"{counted(len(refs), 'result')} out of date"
         case e.SourceFile(format=format_name):
             return f"Source file ({format_name})"
     return _PLAIN.get(type(event.payload), event.kind)
@@ -91,7 +117,12 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.GoalReplaced: "New goal",
     e.CompactionRequested: "Compaction requested",
     e.PreviewMade: "Preview written",
-    e.ApprovalReassigned: "Approval reassigned",
+    e.Reassigned: "Reassigned",
+    e.Answered: "Answered",
+    e.RuleRetired: "Rule retired",
+    e.HoldLifted: "The hold was lifted",
+    e.ResultSubmitted: "Result submitted",
+    e.Superseded: "Replaced by a new version",
     e.ArgumentsEdited: "Arguments edited",
     e.RunResumed: "Resumed",
     e.SourceNamed: "File name",
@@ -101,6 +132,8 @@ _PLAIN: dict[type[e.Payload], str] = {
 
 def _result(result: e.ToolResult) -> str:
     tool = result.tool or "A call"
+    if result.stubbed:
+        return f"{tool} stubbed, and not really called"
     if result.earlier:
         return f"{tool} not run again; answered from the ledger"
     if result.outcome == "ok":

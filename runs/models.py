@@ -7,6 +7,9 @@ from django.db import models
 from access.models import Workspace
 from runs.clock import as_datetime
 
+# How a run relates to its origin.
+FORK, VERSION, SUBTASK = "fork", "version", "subtask"
+
 
 class Agent(models.Model):
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
@@ -54,6 +57,19 @@ class Run(models.Model):
     # Of whatever asked for the run, so that asking again finds it: a transcript, a fork's choices, a schedule's time.
     request_digest = models.CharField(max_length=32, null=True)
 
+    # The run that this is a fork, a new version or a subtask of, and that run's event at the time.
+    origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="offspring")
+    relation = models.CharField(max_length=8, blank=True)
+    origin_seq = models.IntegerField(default=0)
+    # Which version of its objective the run is at.
+    revision = models.IntegerField(default=1)
+    # A fork's earlier events are other runs': the key, the id and the last shared event of each, oldest first.
+    ancestry = models.JSONField(default=list)
+    # The id of the run from which it descends in any way, or its own. A family shares one ledger.
+    family = models.CharField(max_length=16, db_index=True)
+    # Set when effects are stubbed: the ledger that takes the real ones' place.
+    stub_ledger = models.CharField(max_length=16, blank=True)
+
     # The end of the chain, so that a cut tail shows.
     head_seq = models.IntegerField(default=0)
     head_hash = models.BinaryField()
@@ -62,6 +78,7 @@ class Run(models.Model):
     agent_name = models.CharField(max_length=100, blank=True)
     agent_version = models.IntegerField(default=0)
     title_ref = models.CharField(max_length=16, blank=True)
+    subtask = models.CharField(max_length=64, blank=True)
     model = models.CharField(max_length=100, blank=True)
     stand_in = models.BooleanField(default=False)
     status = models.CharField(max_length=16, blank=True)
@@ -84,6 +101,10 @@ class Run(models.Model):
     lease_until_ms = models.BigIntegerField(default=0)
     # The sweeper leaves the run alone until then.
     wake_ms = models.BigIntegerField(default=0)
+    # The key of the hold at which it last stopped.
+    held_by = models.BigIntegerField(default=0)
+    # It has stopped or been rolled back, and its parent or its subtasks have yet to hear of it.
+    owes_word = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "request_digest"], name="one_run_a_request")]
@@ -93,7 +114,14 @@ class Run(models.Model):
             models.Index(fields=["workspace", "agent_name", "-id"], name="runs_by_agent"),
             models.Index(fields=["workspace", "stand_in", "-id"], name="runs_by_stand_in"),
             models.Index(fields=["workspace", "created_ms"], name="runs_by_day"),
+            models.Index(fields=["id"], condition=models.Q(owes_word=True), name="runs_owing_word"),
+            models.Index(fields=["held_by"], condition=models.Q(status="waiting", cause="held"), name="runs_held"),
         ]
+
+    @property
+    def inherited_seq(self) -> int:
+        """The last event that it shares with its origin; 0 unless it is a fork."""
+        return int(self.ancestry[-1][2]) if self.ancestry else 0
 
     @property
     def cost_usd(self) -> Decimal | None:
@@ -142,7 +170,9 @@ class Attempt(models.Model):
     """The ledger: each call with an effect, and each failed read. A projection of the events."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
-    # The run's id, or its agent's for a key that is unique across runs.
+    # The run that made the call. A fork or a new version has copies of its origin's rows, to list them.
+    made_in = models.CharField(max_length=16)
+    # The run's family, or its agent for a key that is unique across runs. Empty in a copy.
     ledger = models.CharField(max_length=16)
     key = models.CharField(max_length=32)
     step = models.IntegerField()
@@ -151,8 +181,8 @@ class Attempt(models.Model):
     effect = models.CharField(max_length=16)
     # started, ok, failed, passing for a failure that may be tried again, or vetoed or rejected by a person.
     outcome = models.CharField(max_length=16)
-    # A failure stops being open when the same call is made again and ends.
-    superseded = models.BooleanField(default=False)
+    # The event at which a failure stopped being open, as the same call was made again and ended; else 0.
+    superseded = models.IntegerField(default=0)
     seq = models.IntegerField()
     arguments_ref = models.CharField(max_length=16)
     arguments_size = models.BigIntegerField()
@@ -160,11 +190,26 @@ class Attempt(models.Model):
     result_size = models.BigIntegerField(default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "step", "call"], name="one_attempt_a_call")]
+        constraints = [models.UniqueConstraint(fields=["run", "made_in", "step", "call"], name="one_attempt_a_call")]
         indexes = [
             models.Index(fields=["ledger", "key"], name="attempts_by_key"),
             models.Index(fields=["run", "outcome", "superseded", "-seq"], name="attempts_by_outcome"),
         ]
+
+
+class Release(models.Model):
+    """A completed effect that may happen again: it was undone, or a person allowed it. A projection of the events."""
+
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    made_in = models.CharField(max_length=16)
+    step = models.IntegerField()
+    call = models.IntegerField()
+    undone = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["made_in", "step", "call"], name="releases_by_call")]
 
 
 class Sighting(models.Model):
@@ -176,18 +221,18 @@ class Sighting(models.Model):
     seq = models.IntegerField()
 
 
-class OpenApproval(models.Model):
-    """A request for approval that nobody has answered yet. A projection of the events."""
+class InboxItem(models.Model):
+    """A copy of an item in a run's state, so that an inbox need not fold every run."""
 
     pk = models.CompositePrimaryKey("run_id", "seq")
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     seq = models.IntegerField()
+    kind = models.CharField(max_length=16)
     step = models.IntegerField()
     tool = models.CharField(max_length=64)
-    arguments_ref = models.CharField(max_length=16)
+    text_ref = models.CharField(max_length=16)
     reply_ref = models.CharField(max_length=16)
     asked_again = models.CharField(max_length=16, blank=True)
     requested_ms = models.BigIntegerField()
     due_ms = models.BigIntegerField(null=True)
-    # A user's id or a group; empty while the tool's own approvers have it.
     assignee = models.CharField(max_length=64, blank=True)

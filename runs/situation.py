@@ -8,13 +8,24 @@ from evidence.reading import heads
 from runs.clock import now_ms
 from runs.engine import leases
 from runs.models import Run
-from runs.record.state import ACTIVE, FINAL, RESUMABLE, OpenCall, State
+from runs.record.state import ACTIVE, FINAL, RESUMABLE, SUBTASKS, OpenCall, State
 
 _WHY_BYTES = 4000
 CAUSES = {
     "operator": "By an operator",
     "in_doubt": "A call is in doubt",
     "approval": "Approval needed",
+    "question": "The agent has a question",
+    "open_items": "Waiting for people",
+    "subtasks": "Waiting for its subtasks",
+    "held": "On hold",
+    "rolled_back": "Rolled back",
+    "superseded": "Replaced by a new version",
+    "rerun": "Replaced by a fresh run",
+    "parent_paused": "Paused with its parent",
+    "parent_gone": "Called off by its parent",
+    "no_result": "Stopped without its result",
+    "cancelled": "Given up, as the run was cancelled",
     "step_limit": "Step limit reached",
     "tool_call_limit": "Tool call limit reached",
     "cost_limit": "Cost limit reached",
@@ -42,6 +53,7 @@ CAUSES = {
     "tool_unavailable": "A tool could not start",
     "internal_error": "An unexpected error",
 }
+_DONE_BY = {"rolled_back": "Rolled back", "superseded": "Given a new goal", "rerun": "Rerun"}
 # The field of `NewLimits` that lets a run go on from each halt.
 LIMIT_TO_RAISE = {
     "step_limit": "steps",
@@ -63,6 +75,8 @@ class Situation:
     in_doubt: OpenCall | None
     # The event of the first request for approval that is open.
     to_approve: int | None
+    # Likewise, of the first question or exception.
+    to_answer: int | None
 
 
 def describe_cause(cause: str) -> str:
@@ -77,7 +91,7 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
     why = as_text(heads(actor, [state.stop_ref], _WHY_BYTES).get(state.stop_ref or "", b""))
     if state.stopped_by:
         name = actor_names([state.stopped_by]).get(state.stopped_by, state.stopped_by)
-        headline = f"{state.status.capitalize()} by {name}"
+        headline = f"{_DONE_BY.get(state.cause, state.status.capitalize())} by {name}"
         if holder == "alive":
             why = f"{why} The call in flight will end and be recorded.".strip()
         elif state.status == "cancelled" and doubt:
@@ -88,20 +102,23 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
     elif state.status in ACTIVE and (wait_ms := state.retry_at_ms - now_ms()) > 0:
         headline = "Backing off"
         why = f"The model's endpoint has failed {state.faults} time(s). The next try is in {wait_ms / 1000:.0f} s."
+        if not state.faults:
+            headline, why = "Waiting its turn", f"It was resumed with others, and goes on in {wait_ms / 1000:.0f} s."
     return Situation(
         headline=headline,
         why=why,
-        can_pause=state.status in ACTIVE,
+        can_pause=state.status in ACTIVE or state.cause == SUBTASKS,
         can_resume=state.status in RESUMABLE or abandoned,
         can_cancel=state.status not in FINAL,
         limit_to_raise=LIMIT_TO_RAISE.get(state.cause),
         in_doubt=doubt,
-        to_approve=next((call.request for call in state.calls("awaiting") if state.status not in FINAL), None),
+        to_approve=next((item.seq for item in state.items if item.kind == "approval"), None),
+        to_answer=next((item.seq for item in state.items if item.kind in ("question", "exception")), None),
     )
 
 
-def call_in_doubt(run: Run, state: State) -> OpenCall | None:
-    """No driver will ever look at a cancelled run again, so a call that its dead driver left is in doubt as it is."""
-    orphaned = state.status == "cancelled" and leases.holder(run) != "alive"
+def call_in_doubt(run: Run, state: State, even_if_active: bool = False) -> OpenCall | None:
+    """A call that a dead driver left is in doubt as it is, unless the next driver is about to look into it."""
+    orphaned = (even_if_active or state.status not in ACTIVE) and leases.holder(run) != "alive"
     unknown = ("started", "in_doubt") if orphaned else ("in_doubt",)
     return next((call for call in state.open_calls if call.status in unknown and call.effect != "read"), None)

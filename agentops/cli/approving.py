@@ -9,8 +9,8 @@ from agentops.cli.output import json_option, report, table
 from agentops.cli.reading import print_run
 from runs.finding import find_run
 from runs.record.reading import MAX_SEQ
-from runs.review import approvals
-from runs.review.inbox import described, open_approvals
+from runs.review import approvals, items
+from runs.review.inbox import described, open_items
 
 request_argument = click.argument("request", metavar="[REQUEST]", type=click.IntRange(1, MAX_SEQ), required=False)
 
@@ -19,7 +19,7 @@ request_argument = click.argument("request", metavar="[REQUEST]", type=click.Int
 @json_option
 def inbox() -> None:
     actor = command_line_actor()
-    requests = described(actor, list(open_approvals(actor)))
+    requests = described(actor, list(open_items(actor)))
     rows = [["RUN", "REQUEST", "DUE (UTC)", "OWNERS", "CALL"]]
     for request in requests:
         due = f"{request.due_at:%Y-%m-%d %H:%M}{' OVERDUE' * request.overdue}" if request.due_at else "-"
@@ -30,7 +30,7 @@ def inbox() -> None:
             "request": request.seq,
             "tool": request.tool,
             "preview": request.preview,
-            "evidence": request.arguments_ref,
+            "evidence": request.text_ref,
             "reason": request.reason,
             "owners": request.owners,
             "due_at": request.due_at,
@@ -44,7 +44,7 @@ def inbox() -> None:
 def _chosen(actor: Actor, run_id: str, request: int | None) -> int:
     if request:
         return request
-    waiting = [row.seq for row in open_approvals(actor, find_run(actor, run_id))]
+    waiting = [row.seq for row in open_items(actor, find_run(actor, run_id)).filter(kind="approval")]
     if not waiting:
         raise Conflict(f"Run {run_id} has nothing that waits for approval.")
     if len(waiting) > 1:
@@ -83,4 +83,4 @@ def reject(run_id: str, request: int | None, reason: str) -> None:
 @json_option
 def reassign(run_id: str, request: int | None, to: str) -> None:
     actor = command_line_actor()
-    print_run(actor, approvals.reassign(actor, run_id, _chosen(actor, run_id, request), to))
+    print_run(actor, items.reassign(actor, run_id, _chosen(actor, run_id, request), to))

@@ -12,7 +12,7 @@ from agentops.presenting import run_json
 from runs import curating
 from runs.describing import dollars
 
-_TELLING = {"message": curating.say, "rule": curating.add_rule, "goal": curating.replace_goal}
+_TELLING = {"message": curating.say, "rule": curating.add_rule}
 
 
 @click.command()
@@ -21,7 +21,7 @@ _TELLING = {"message": curating.say, "rule": curating.add_rule, "goal": curating
 @click.option("--as", "kind", type=click.Choice(list(_TELLING)), default="message", show_default=True)
 @json_option
 def tell(run_id: str, text: str, kind: str) -> None:
-    """Send the agent a message, add a rule, or replace its goal."""
+    """Send the agent a message, or add a rule."""
     run = _TELLING[kind](command_line_actor(), run_id, text)
     report(run_json(run), f"The agent gets the {kind} before its next step.")
 

@@ -2,11 +2,11 @@
 
 from compaction.wire import Call
 from evidence.writing import JSON
-from runs.clock import now_ms
+from runs.clock import HOUR_MS, now_ms
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.state import OpenCall
-from runs.review.authority import HOUR_MS, may_decide, needs_approval
+from runs.review.authority import needs_approval, why_lapsed
 from runs.tools.gate import Allowed
 
 
@@ -18,14 +18,9 @@ def hold_for_approval(session: Session, call: OpenCall, asked: Call, allowed: Al
     # Coming in under the threshold frees no call that a person has edited or once rejected.
     if tool.approval is None or not (given or allowed.was_rejected or needs_approval(tool, allowed.arguments)):
         return False
-    again: e.AskedAgain = ""
-    if given:
-        if now_ms() > given.at_ms + tool.approval.valid_hours * HOUR_MS:
-            again = "expired"
-        elif not may_decide(session.run.workspace, given.by, tool, call.assignee):
-            again = "authority_lost"
-        else:
-            return False
+    again = why_lapsed(session.run.workspace, tool, given, call.assignee) if given else ""
+    if given and not again:
+        return False
     due = now_ms() + int(tool.approval.due_hours * HOUR_MS) if tool.approval.due_hours else None
     arguments = session.journal.prepare(asked.function.arguments, JSON)
     size, shared = len(arguments.content), tool.shares_ledger

@@ -1,31 +1,34 @@
 """A reply's tool calls, in order: each start is committed before the tool runs, and each result after.
 
-Neighbouring reads run side by side. A call with an effect runs alone, so a crash leaves at most one in doubt.
+Neighbouring reads and subtasks run side by side. An effect runs alone, so a crash leaves at most one in doubt.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from compaction.messages import Span
+from msgspec import structs
+
+from compaction.memory import Unanswerable
 from compaction.wire import Call
 from evidence.writing import JSON
-from runs.engine import crashpoints, guards
+from runs.engine import crashpoints, delegating, guards
+from runs.engine.answering import earlier_result, known_result, refusal, stubbed_result
 from runs.engine.approving import hold_for_approval
 from runs.engine.executing import Interrupted, Started, execute
-from runs.engine.results import Result, append_result, from_evidence, make_result
+from runs.engine.holding import find_hold, stop_at
+from runs.engine.results import Result, append_result, make_result
 from runs.engine.session import Session, stop
-from runs.models import Attempt
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
-from runs.record.ledger import REJECTED, VETOED
+from runs.record.ledger import key_of_undoing, ledger_id
 from runs.record.reading import MAX_SEQ
-from runs.record.state import APPROVAL, OpenCall
+from runs.record.state import APPROVAL, QUESTION, OpenCall
 from runs.tools.gate import Allowed, AlreadyDone, Refused
 from runs.tools.grounding import ungrounded
 
 MAX_PARALLEL_READS = 8
-# A call that times out or crashes this often fails, however safe it is to repeat.
-MAX_BREAKDOWNS = 2
+# Each of these changes what the calls after it may do, or waits for a person.
+_ALONE = ("milestone", "ask", "submit_result")
 
 
 @dataclass(frozen=True)
@@ -39,82 +42,114 @@ def read_calls(session: Session, calls: Sequence[Call], reply_seq: int = MAX_SEQ
     """The slow part of the gate's work, which must not hold the write lock."""
     asked = []
     for call in calls:
-        reading = session.gate.read(call)
-        missing = (
-            ungrounded(session.run, reading.tool, reading.arguments, reply_seq) if isinstance(reading, Allowed) else ()
-        )
+        reading, missing = session.gate.read(call), []
+        if isinstance(reading, Allowed):
+            missing = ungrounded(session.run, session.state, reading.tool, reading.arguments, reply_seq)
         asked.append(Asked(call, reading, missing))
     return asked
 
 
 def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
     """Call inside a commit. Answers the calls that need no tool, and starts the next that do."""
-    journal, state = session.journal, session.state
+    state = session.state
     if state.status != "running" or session.conduct.stopping():
         return []
     started: list[Started] = []
     for call in list(state.open_calls):
-        one = _as_it_stands(session, call, asked)
-        decision: Allowed | Refused | AlreadyDone = one.reading
-        alone = isinstance(decision, Allowed) and (decision.tool.effect != "read" or decision.tool.name == "milestone")
-        if call.status == "in_doubt" or len(started) == MAX_PARALLEL_READS or (started and alone):
-            break
-        if result := _known_result(session, call):
-            append_result(session, result, one.call, call.key)
+        if call.status == "delegated":
             continue
-        if call.status == "awaiting":
-            _wait_for_approvals(session, asked, started)
+        one = _as_it_stands(session, call, asked)
+        tool = one.reading.tool if isinstance(one.reading, Allowed) else None
+        alone = tool is not None and (tool.effect != "read" or tool.name in _ALONE)
+        busy = bool(started or state.calls("delegated"))
+        if call.status == "in_doubt" or len(started) == MAX_PARALLEL_READS or (busy and alone):
             break
-        if halt := guards.before_call(state, call.call):
-            if not started:
-                stop(journal, "halted", halt.cause, halt.why)
+        if result := known_result(session, call):
+            append_result(session, result, one.call, call.key)
+        elif call.status == "awaiting" or not _take_on(session, call, one, started, busy):
+            if not busy and call.status == "awaiting":
+                _wait_for_people(session, asked)
             break
-        # A call that is starting again has passed the gate, and the ledger's entry is its own.
-        if isinstance(decision, Allowed) and not call.started:
-            decision = session.gate.decide(decision, one.ungrounded)
-        if isinstance(decision, Refused):
-            refusal = make_result(
-                session, call.call, decision.tool, "refused", decision.reason.encode(errors="replace")
-            )
-            append_result(session, refusal, one.call)
-        elif isinstance(decision, AlreadyDone):
-            append_result(session, _earlier_result(session, call, decision.attempt), one.call, decision.attempt.key)
-        elif not call.started and hold_for_approval(session, call, one.call, decision):
-            _wait_for_approvals(session, asked, started)
+        elif alone and started:
             break
-        else:
-            started.append(_start(session, call, one.call, decision))
-            if alone:
-                break
     return started
+
+
+def _take_on(session: Session, call: OpenCall, one: Asked, started: list[Started], busy: bool) -> bool:
+    """Answers, delegates or starts the call. False if it must wait, as must those after it."""
+    journal = session.journal
+    if halt := guards.before_call(session.state, call.call):
+        if not busy:
+            stop(journal, "halted", halt.cause, halt.why)
+        return False
+    decision = _decide(session, call, one)
+    if isinstance(decision, Refused):
+        append_result(session, refusal(session, call, decision.tool, decision.reason), one.call)
+    elif isinstance(decision, AlreadyDone):
+        append_result(session, earlier_result(session, call, decision.attempt), one.call, decision.attempt.key)
+    elif session.run.stub_ledger and decision.tool.effect != "read":
+        _start(session, call, one.call, decision)
+        append_result(session, stubbed_result(session, call, decision), one.call, decision.key)
+    elif hold := find_hold(journal, decision.tool.name):
+        if not busy:
+            stop_at(journal, hold)
+        return False
+    elif hold_for_approval(session, call, one.call, decision):
+        return False
+    elif decision.tool.name in ("delegate", "ask"):
+        try:
+            return _pass_on(session, call, one.call, decision)
+        except Unanswerable as error:
+            append_result(session, refusal(session, call, decision.tool.name, str(error)), one.call)
+    else:
+        started.append(_start(session, call, one.call, decision))
+    return True
+
+
+def _decide(session: Session, call: OpenCall, one: Asked) -> Allowed | Refused | AlreadyDone:
+    if not isinstance(allowed := one.reading, Allowed):
+        return allowed
+    if call.undoes:
+        allowed = replace(allowed, key=key_of_undoing(session.run, call.undoes), ledger=ledger_id(session.run, False))
+        allowed = replace(allowed, tool=structs.replace(allowed.tool, unique="run"))
+    # A call that is starting again has passed the gate, and the ledger's entry is its own.
+    if call.started:
+        return replace(allowed, key=call.key, repeat=call.repeat)
+    return session.gate.decide(allowed, one.ungrounded, ordered=call.undoes is not None)
+
+
+def _pass_on(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> bool:
+    """To a subtask or to a person."""
+    if allowed.tool.name == "delegate":
+        return delegating.start(session, call, asked, allowed.arguments)
+    question = session.keeping.question(call.call, allowed.arguments)
+    session.journal.append(question.payload, question.evidence)
+    if call.status != "awaiting":
+        append_result(session, make_result(session, call.call, "ask", "ok", question.answer.encode()), asked)
+    return call.status != "awaiting"
 
 
 def _as_it_stands(session: Session, call: OpenCall, asked: Sequence[Asked]) -> Asked:
     """What a person wrote needs no other source."""
     if call.edited is None:
         return asked[call.call]
-    edited = session.as_edited(call, asked[call.call].call)
+    edited = session.as_it_stands(call)
     return Asked(edited, session.gate.read(edited), ())
 
 
-def _wait_for_approvals(session: Session, asked: Sequence[Asked], started: list[Started]) -> None:
+def _wait_for_people(session: Session, asked: Sequence[Asked]) -> None:
     """The later calls wait their turn, but their approvals are asked for now, so that a person is called once."""
-    if started:
-        return
     first, *later = session.state.open_calls
-    for call in later:
+    for call in later if not session.run.stub_ledger else ():
         one = _as_it_stands(session, call, asked)
         if call.status == "pending" and isinstance(one.reading, Allowed) and one.reading.tool.approval:
-            decision = session.gate.decide(one.reading, one.ungrounded)
+            decision = _decide(session, call, one)
             if isinstance(decision, Allowed):
                 hold_for_approval(session, call, one.call, decision)
     others = len(session.state.calls("awaiting")) - 1
-    stop(
-        session.journal,
-        "waiting",
-        APPROVAL,
-        f"A call of {first.tool} waits for approval" + (f", with {others} more." if others else "."),
-    )
+    why = "The agent has a question" if first.tool == "ask" else f"A call of {first.tool} waits for approval"
+    cause = QUESTION if first.tool == "ask" else APPROVAL
+    stop(session.journal, "waiting", cause, why + (f", with {others} more." if others else "."))
 
 
 def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> Started:
@@ -122,42 +157,9 @@ def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> S
     if tool.effect != "read":
         journal.checkpoint("effect")
     arguments = journal.prepare(asked.function.arguments, JSON)
-    start = e.CallStarted(call.call, tool.name, len(arguments.content), tool.effect, allowed.key, tool.shares_ledger)
+    size = len(arguments.content)
+    start = e.CallStarted(call.call, tool.name, size, tool.effect, allowed.key, tool.shares_ledger, allowed.repeat)
     return Started(call.call, journal.append(start, arguments).seq, asked, allowed)
-
-
-def _known_result(session: Session, call: OpenCall) -> Result | None:
-    if settlement := call.settlement:
-        preface = ""
-        if settlement.outcome == "refused":
-            preface = "[A person rejected this call, and it did not run.] "
-        elif settlement.by_person:
-            found = "took effect" if settlement.outcome == "ok" else "did not take effect"
-            preface = f"[The call was interrupted. An operator found that it {found}.] "
-        return from_evidence(session, call.call, call.tool, settlement.outcome, settlement.text, preface)
-    if call.breakdowns >= MAX_BREAKDOWNS and call.explanation:
-        text = Span(call.explanation, 0, len(session.texts(call.explanation) or b""))
-        return from_evidence(session, call.call, call.tool, "passing", text, f"[Tried {call.breakdowns} times.] ")
-    return None
-
-
-def _earlier_result(session: Session, call: OpenCall, earlier: Attempt) -> Result:
-    text = Span(earlier.result_ref, 0, earlier.result_size)
-    other_run = None if earlier.run_id == session.run.pk else earlier.run.uid
-    where = f"step {earlier.step}" + (f" of {other_run}" if other_run else "")
-    key = session.tools[earlier.tool].key
-    same = f"a call with this same {' and '.join(key)}" if key else "this same call"
-    outcome: e.Outcome = "ok" if earlier.outcome == "ok" else "failed"
-    preface = f"[Not run again: {where} made {same}. Its result follows.]\n"
-    if earlier.outcome == VETOED:
-        preface = f"[Not run: after {where}, an operator decided that it must not run. No reason changes that.]\n"
-    elif earlier.outcome == REJECTED:
-        preface = f"[Not run: a person rejected {same} at {where}. With retry_reason, they are asked again.]\n"
-    elif outcome != "ok":
-        preface = f"[Not run again: {same} failed at {where}. To try again, give retry_reason.]\n"
-    return from_evidence(
-        session, call.call, earlier.tool, outcome, text, preface, earlier=earlier.seq, earlier_run=other_run
-    )
 
 
 def run_calls(session: Session, asked: Sequence[Asked], started: list[Started]) -> None:

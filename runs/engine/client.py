@@ -6,7 +6,6 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +14,7 @@ import openai
 
 from runs.engine.completions import Completion, Fault
 from runs.engine.endpoints import Endpoint
+from runs.tools.abort import Abort
 
 CONNECT_SECONDS = 10
 MAX_ERROR_CHARACTERS = 2000
@@ -29,26 +29,51 @@ def client_for(endpoint: Endpoint) -> openai.OpenAI:
 
 
 class RemoteModel:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self, endpoint: Endpoint, cancelled: Abort | None = None) -> None:
+        self._endpoint, self._cancelled = endpoint, cancelled or Abort()
 
     def complete(self, body: bytes, deadline_seconds: float) -> Completion:
         completion = Completion()
         started = time.monotonic()
         try:
-            self._receive(body, completion, started + deadline_seconds)
+            self._wait_for(body, completion, started + deadline_seconds)
             completion.check()
         except (Fault, openai.APIError, httpx2.HTTPError, ValueError, RecursionError) as error:
             fault = error if isinstance(error, Fault) else self._explain(error, completion)
             if time.monotonic() - started >= deadline_seconds:
                 fault = Fault("deadline", f"No whole reply came within {deadline_seconds:g} seconds.", completion)
+            elif self._cancelled.fired:
+                fault = Fault("cancelled", "The request was given up because its run was cancelled.", completion)
             fault.message = self._without_key(fault.message)
             raise fault from None
         finally:
             completion.latency_ms = round((time.monotonic() - started) * 1000)
         return completion
 
-    def _receive(self, body: bytes, completion: Completion, deadline: float) -> None:
+    def _wait_for(self, body: bytes, completion: Completion, deadline: float) -> None:
+        """On another thread: the client's timeout is for each read, and nothing else can interrupt one."""
+        ended, giving_up = threading.Event(), Abort()
+        outcome: list[BaseException | None] = []
+
+        def receive() -> None:
+            try:
+                self._receive(body, completion, deadline, giving_up)
+                outcome.append(None)
+            except BaseException as error:
+                outcome.append(error)
+            ended.set()
+
+        threading.Thread(target=receive, name="model-call", daemon=True).start()
+        try:
+            with self._cancelled.reaching(ended.set):
+                ended.wait(deadline - time.monotonic())
+        finally:
+            if not (came := list(outcome)):
+                giving_up.fire()
+        if error := came[0] if came else Fault("deadline", "No whole reply came in time.", completion):
+            raise error
+
+    def _receive(self, body: bytes, completion: Completion, deadline: float, giving_up: Abort) -> None:
         seconds = deadline - time.monotonic()
         # Posting our own bytes is five times quicker than `create`, and they are exactly what the record rebuilds.
         stream = client_for(self._endpoint).post(
@@ -59,7 +84,7 @@ class RemoteModel:
             stream=True,
             stream_cls=openai.Stream[object],
         )
-        with stream, _cut_off_at(deadline, stream.response):
+        with stream, giving_up.reaching(lambda: _cut(stream.response)):
             content_type = stream.response.headers.get("content-type", "")
             if "html" in content_type:
                 raise Fault(
@@ -113,18 +138,6 @@ def _refusal(status: int | None, error: Any, completion: Completion) -> Fault:
     return Fault(cause, f"The endpoint answered HTTP {status or '200 with an error'}: {said}", completion, status)
 
 
-@contextlib.contextmanager
-def _cut_off_at(deadline: float, response: httpx2.Response) -> Iterator[None]:
-    """The client's timeout is for each read, and keep-alives would reset it for ever."""
-
-    def cut() -> None:
-        with contextlib.suppress(OSError, KeyError):
-            response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
-
-    timer = threading.Timer(deadline - time.monotonic(), cut)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
+def _cut(response: httpx2.Response) -> None:
+    with contextlib.suppress(OSError, KeyError):
+        response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)

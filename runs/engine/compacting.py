@@ -16,7 +16,7 @@ from runs.engine.requests import FEW_TRIES, PASSING, Answer, bill_stale_answer, 
 from runs.engine.session import Session, stop
 from runs.record import events as e
 from runs.record.journal import LeaseLost
-from runs.record.state import Letter, MadeSummary
+from runs.record.state import MadeSummary
 
 # No request can succeed until a person acts, so the run stops and the summary is asked for again afterwards.
 _BLOCKING = ("bad_key", "no_balance")
@@ -54,7 +54,7 @@ def _follow_policy(session: Session) -> bool:
         _carry_out(session, context, plan)
     elif notice:
         with session.journal.commit():
-            session.tell(Letter("notice", (notice,)))
+            session.tell(e.Letter("notice", (notice,)))
     return bool(plan or notice)
 
 

@@ -66,7 +66,7 @@ class Completion:
     def reply(self) -> Reply:
         """A request with a missing or repeated id is refused, so such calls get an id of their own."""
         calls, seen = [], set()
-        for position, (call_id, name, arguments) in enumerate(self._calls.values()):
+        for position, (call_id, name, arguments) in enumerate(list(self._calls.values())):
             call_id = call_id or f"call_{position}"
             while call_id in seen:
                 call_id = f"{call_id}_{position}{REPEATED_ID}"

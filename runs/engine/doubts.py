@@ -1,5 +1,7 @@
 """Calls that started and never reported back."""
 
+from dataclasses import replace
+
 from access.transactions import give_back_connection
 from runs.engine.executing import call_context
 from runs.engine.leases import Holder
@@ -24,7 +26,7 @@ def mark_interrupted(journal: Journal, previous: Holder) -> None:
     cause: e.Interruption = "worker_lost" if previous == "lapsed" else "worker_died"
     for call in journal.state.calls("started"):
         why = journal.prepare(f"The call has no result: {_WHAT_HAPPENED[cause]}.")
-        journal.append(e.CallInterrupted(call.call, call.tool, cause), why)
+        journal.append(e.CallInterrupted(call.call, call.tool, cause, len(why.content)), why)
 
 
 def resolve(session: Session, call: OpenCall) -> None:
@@ -36,7 +38,8 @@ def resolve(session: Session, call: OpenCall) -> None:
             return
         # A worker that may be alive could still do it after the check has looked.
         trusted_absence = checked and checked.kind == "absent" and call.interruption != "worker_lost"
-        if checked and (checked.kind == "ok" or trusted_absence):
+        # What it finds of an effect that is being repeated may be the earlier one.
+        if checked and ((checked.kind == "ok" and not call.repeat) or trusted_absence):
             verdict: e.Verdict = "happened" if checked.kind == "ok" else "run_again"
             settled = e.CallChecked(call.call, call.tool, verdict, "check", len(checked.content))
             journal.append(settled, journal.prepare(checked.content, checked.media_type))
@@ -45,6 +48,8 @@ def resolve(session: Session, call: OpenCall) -> None:
         why = f"{call.tool} may or may not have taken effect: {_WHAT_HAPPENED[call.interruption]}."
         if checked and checked.kind == "absent":
             why += " Its check has found no trace of it so far."
+        elif checked and checked.kind == "ok":
+            why += " Its check has found one, but that may be the earlier call with the same arguments."
         elif checked:
             why += f" Its check could not tell: {checked.content[:500].decode(errors='replace')}"
         stop(journal, "waiting", IN_DOUBT, why)
@@ -53,8 +58,8 @@ def resolve(session: Session, call: OpenCall) -> None:
 def _check(session: Session, call: OpenCall) -> Outcome | None:
     if not session.tools[call.tool].check:
         return None
-    allowed = session.gate.read(session.as_edited(call, session.latest_calls()[call.call]))
+    allowed = session.gate.read(session.as_it_stands(call))
     assert isinstance(allowed, Allowed)
-    runner, context = session.runner, call_context(session, allowed)
+    runner, context = session.runner, call_context(session, replace(allowed, key=call.key))
     give_back_connection()
     return runner.check(allowed.tool, allowed.arguments, context)

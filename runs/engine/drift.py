@@ -7,7 +7,7 @@ from compaction.wire import Call
 from runs.agents.definition import BUILTIN_TOOL_NAMES
 from runs.engine.session import Session
 from runs.record import events as e
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, live
 from runs.record.task import read_milestone
 
 # The work would be listed in the milestone that ended its phase, or soon after.
@@ -24,7 +24,7 @@ def listed_as_done(session: Session, result: e.ToolResult, asked: Call) -> int |
         return None
     values = [value for value in argument_text(asked).split("\n") if len(value) in _VALUE_LENGTHS]
     names = "|".join(map(re.escape, [result.tool, result.tool.replace("_", " "), *values[:20]]))
-    since = stored(session.run, e.MilestoneReached).filter(seq__gt=result.repeats).order_by("step", "seq")
+    since = live(session.run, session.state, e.MilestoneReached).filter(seq__gt=result.repeats).order_by("step", "seq")
     for event in decoded(since[:_MILESTONES_READ]):
         done = read_milestone(session.texts, event.evidence or "").done
         if re.search(rf"(?<!\w)(?:{names})(?!\w)", "\n".join(done), re.IGNORECASE):

@@ -8,15 +8,18 @@ from django.db import DatabaseError
 from access.errors import Refusal
 from access.transactions import give_back_connection
 from runs.clock import now_ms
-from runs.engine import calls, doubts, guards, leases
+from runs.engine import calls, concluding, delegating, doubts, guards, leases, relatives
+from runs.engine.cancellation import Cancellation
 from runs.engine.compacting import tend_context
+from runs.engine.holding import find_hold, stop_at
 from runs.engine.leases import Lease
 from runs.engine.readiness import lacking
 from runs.engine.session import Conduct, Session, stop
 from runs.engine.stepping import take_step
+from runs.models import SUBTASK
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
-from runs.record.state import ACTIVE
+from runs.record.state import ACTIVE, ROLLED_BACK
 from runs.signals import run_due
 
 log = logging.getLogger(__name__)
@@ -28,26 +31,31 @@ _ELSEWHERE = "Restart the server or worker with it, or use `agentops resume` whe
 def drive(lease: Lease, conduct: Conduct) -> None:
     """Advances the run until it stops or its slice ends, and gives the lease back."""
     try:
-        with leases.keeping(lease):
+        with leases.keeping(lease) as cancellation:
             try:
-                _drive(lease, conduct)
+                _drive(lease, conduct, cancellation)
             except (LeaseLost, DatabaseError):
                 # The lease lapses, and the next driver goes on from the record.
                 raise
             except Exception as error:
                 _fail(lease, error)
+        if lease.run.relation == SUBTASK or lease.run.owes_word:
+            relatives.pass_word(lease.run)
     except LeaseLost:
         log.warning("Run %s has gone to another driver.", lease.run.uid)
 
 
-def _drive(lease: Lease, conduct: Conduct) -> None:
+def _drive(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> None:
     journal = Journal(lease.run, lease.fence)
     if conduct.on_event:
         journal.followers.append(conduct.on_event)
-    session = Session(journal, conduct)
+    session = Session(journal, conduct, cancellation)
     took_over = lease.taken_from != "nobody"
     lack = lacking(session.definition, None if conduct.model else session.state.endpoint)
+    unwanted = relatives.is_unwanted(lease.run)
     with journal.commit() as state:
+        if unwanted:
+            relatives.cancel_unwanted(journal)
         if state.status == "queued" or (took_over and state.status == "running"):
             journal.append(e.DriverStarted(lease.fence, took_over))
         doubts.mark_interrupted(journal, lease.taken_from)
@@ -78,21 +86,33 @@ def _advance(session: Session) -> None:
         with journal.commit():
             if state.status == "queued":
                 journal.append(e.DriverStarted(journal.fence or 0))
-    elif state.open_calls and state.open_calls[0].status == "in_doubt":
-        doubts.resolve(session, state.open_calls[0])
-    elif state.open_calls:
-        asked = calls.read_calls(session, session.latest_calls(), state.reply_seq)
-        with journal.commit():
-            started = calls.start_calls(session, asked)
-        calls.run_calls(session, asked, started)
-    elif halt := guards.before_request(state):
-        with journal.commit():
-            if guards.before_request(state):
-                stop(journal, "halted", halt.cause, halt.why)
     elif (wait_ms := state.retry_at_ms - now_ms()) > 0:
         give_back_connection()
         time.sleep(min(wait_ms / 1000, _NAP_SECONDS))
         journal.catch_up()
+    elif state.open_calls and state.open_calls[0].status == "in_doubt":
+        doubts.resolve(session, state.open_calls[0])
+    elif state.open_calls:
+        asked = calls.read_calls(session, session.latest_calls(), state.reply_seq)
+        launched = delegating.launch(session)
+        with journal.commit():
+            if not (started := calls.start_calls(session, asked)) and not session.conduct.stopping():
+                delegating.wait_for(journal, launched)
+        calls.run_calls(session, asked, started)
+    elif state.pause_after_calls:
+        with journal.commit():
+            if state.pause_after_calls:
+                stop(journal, "paused", ROLLED_BACK, "The undoing has ended. Check what came of it, then resume.")
+    elif concluding.is_due(session):
+        with journal.commit():
+            concluding.conclude(session)
+    elif halt := guards.before_request(state):
+        with journal.commit():
+            if guards.before_request(state):
+                stop(journal, "halted", halt.cause, halt.why)
+    elif hold := find_hold(journal):
+        with journal.commit():
+            stop_at(journal, hold)
     elif not tend_context(session):
         take_step(session)
 

@@ -1,6 +1,7 @@
 """Endpoints by name. A run records the name; the address and the key come from the worker's environment."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -12,6 +13,7 @@ from access.errors import BadInput
 DEFAULT = "default"
 STAND_IN = "stand-in"
 DEEPSEEK_URL = "https://api.deepseek.com"
+_NAMED = re.compile(r"AGENTOPS_ENDPOINT_([A-Z0-9_]{1,64})_URL")
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,15 @@ class Endpoint:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def from_environment() -> Endpoint:
-    key = os.environ.get("DEEPSEEK_API_KEY", "").strip()
-    url = os.environ.get("DEEPSEEK_BASE_URL", "").strip()
+def from_environment(key_name: str = "DEEPSEEK_API_KEY", url_name: str = "DEEPSEEK_BASE_URL") -> Endpoint:
+    key = os.environ.get(key_name, "").strip()
+    url = os.environ.get(url_name, "").strip()
     if not key and not url:
-        raise BadInput("DEEPSEEK_API_KEY is not set.")
+        raise BadInput(f"{key_name} is not set.")
     if not (key.isascii() and key.isprintable()):
-        raise BadInput("DEEPSEEK_API_KEY holds characters that no key has. Copy it again.")
+        raise BadInput(f"{key_name} holds characters that no key has. Copy it again.")
     if url and not _is_http_url(url):
-        raise BadInput(f"DEEPSEEK_BASE_URL is not an http:// or https:// address, such as {DEEPSEEK_URL}.")
+        raise BadInput(f"{url_name} is not an http:// or https:// address, such as {DEEPSEEK_URL}.")
     # A server of one's own may want no key, but the client insists on sending one.
     return Endpoint(url or DEEPSEEK_URL, key or "no-key")
 
@@ -47,9 +49,17 @@ def _is_http_url(url: str) -> bool:
         return False
 
 
+def endpoint_names() -> list[str]:
+    """The built-in ones, and one for each AGENTOPS_ENDPOINT_<NAME>_URL that is set."""
+    found = [_NAMED.fullmatch(variable) for variable, url in sorted(os.environ.items()) if url.strip()]
+    return list(dict.fromkeys([*settings.AGENTOPS_ENDPOINTS, *(match[1].lower() for match in found if match)]))
+
+
 def find_endpoint(name: str) -> Endpoint:
     if name not in settings.AGENTOPS_ENDPOINTS:
-        raise BadInput(f"There is no endpoint {name!r}; choose from {', '.join(settings.AGENTOPS_ENDPOINTS)}.")
+        if name not in (names := endpoint_names()):
+            raise BadInput(f"There is no endpoint {name!r:.80}; choose from {', '.join(names)}.")
+        return from_environment(f"AGENTOPS_ENDPOINT_{name.upper()}_KEY", f"AGENTOPS_ENDPOINT_{name.upper()}_URL")
     endpoint: Endpoint = import_string(settings.AGENTOPS_ENDPOINTS[name])()
     return endpoint
 

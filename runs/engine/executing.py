@@ -14,9 +14,10 @@ from runs.engine.results import Result, make_result
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.ledger import idempotency_key
-from runs.tools.builtins import BUILT_IN, Lookups
+from runs.tools.builtins import BUILT_IN
 from runs.tools.gate import Allowed
-from runs.tools.keeping import KEEPING, Keeping
+from runs.tools.keeping import KEEPING
+from runs.tools.lookups import Lookups
 from runs.tools.pools import ToolRunner
 from runs.tools.processes import CallContext, Outcome
 
@@ -37,7 +38,7 @@ class Interrupted:
 
 def call_context(session: Session, allowed: Allowed) -> CallContext:
     key = idempotency_key(session.run, allowed.tool.shares_ledger, allowed.key)
-    return CallContext(session.run.uid, session.inputs, key)
+    return CallContext(session.run.uid, session.inputs, key, session.cancellation.of_call(allowed.tool.effect))
 
 
 def execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:
@@ -74,7 +75,7 @@ def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tup
 def _call(runner: ToolRunner, allowed: Allowed, context: CallContext) -> Outcome:
     if allowed.check_first:
         checked = runner.check(allowed.tool, allowed.arguments, context)
-        if checked.kind == "ok":
+        if checked.kind == "ok" and not allowed.repeat:
             return checked
         if checked.kind != "absent":
             why = b"It failed before, and its check cannot tell whether it took effect then: " + checked.content
@@ -86,7 +87,7 @@ def _built_in(session: Session, start: Started) -> Result:
     name, arguments = start.allowed.tool.name, start.allowed.arguments
     try:
         if name in KEEPING:
-            kept = Keeping(session.journal, session.definition, session.count).keep(name, arguments)
+            kept = session.keeping.keep(name, arguments)
             return make_result(
                 session, start.call, name, "ok", kept.answer.encode(), before=[(kept.payload, kept.evidence)]
             )
@@ -101,10 +102,11 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
     name = start.allowed.tool.name
     match outcome.kind:
         case "timeout" | "crashed" | "not_started":
-            interrupted = e.CallInterrupted(start.call, name, outcome.kind)
+            interrupted = e.CallInterrupted(start.call, name, outcome.kind, len(outcome.content))
             return Interrupted(interrupted, session.journal.prepare(outcome.content))
         case "raised" if outcome.in_doubt:
-            return Interrupted(e.CallInterrupted(start.call, name, "unsure"), session.journal.prepare(outcome.content))
+            unsure = e.CallInterrupted(start.call, name, "unsure", len(outcome.content))
+            return Interrupted(unsure, session.journal.prepare(outcome.content))
         case "raised":
             failure: e.Outcome = "passing" if outcome.passing else "failed"
             return make_result(

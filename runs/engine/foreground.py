@@ -1,16 +1,19 @@
 """Driving a run in this process until it stops."""
 
+import threading
 import time
 from collections.abc import Callable
 
+from django.db import connections
+
 from access.transactions import give_back_connection
-from runs.engine import leases
+from runs.engine import leases, relatives
 from runs.engine.driver import drive
 from runs.engine.session import Conduct
 from runs.models import Run
 from runs.record.events import Event
 from runs.record.reading import events_between
-from runs.record.state import ACTIVE
+from runs.record.state import ACTIVE, SUBTASKS
 
 _WATCH_SECONDS = 0.2
 
@@ -33,7 +36,33 @@ def drive_until_stopped(run: Run, on_event: Callable[[Event], None] | None = Non
         run = Run.objects.select_related("workspace").get(pk=run.pk)
         for event in events_between(run, seen, run.head_seq):
             tell(event)
+        if run.cause == SUBTASKS and run.status == "waiting":
+            if _drive_subtasks(run):
+                continue
+            # Each has ended or needs a person, and the last to end may have queued its parent.
+            run = Run.objects.select_related("workspace").get(pk=run.pk)
         if run.status not in ACTIVE:
             return run
         give_back_connection()
         time.sleep(_WATCH_SECONDS)
+
+
+def _drive_subtasks(parent: Run) -> bool:
+    """Side by side, until each has stopped. Says whether any was under way."""
+
+    def work(child: Run) -> None:
+        try:
+            drive_until_stopped(child)
+        finally:
+            connections.close_all()
+
+    children = [child for child in relatives.subtasks_of(parent) if child.status in ACTIVE]
+    threads = [threading.Thread(target=work, args=[child], daemon=True) for child in children]
+    give_back_connection()
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    for child in parent.offspring.filter(owes_word=True):
+        relatives.pass_word(child)
+    return bool(threads)

@@ -37,7 +37,7 @@ def before_request(state: State) -> Halt | None:
 
 
 def before_call(state: State, call: int) -> Halt | None:
-    if state.tool_calls - state.reply_calls + call >= state.limits.tool_calls:
+    if call >= 0 and state.tool_calls - state.reply_calls + call >= state.limits.tool_calls:
         return Halt(
             "tool_call_limit", f"The run has reached its limit on tool calls, which is {state.limits.tool_calls:,}."
         )

@@ -4,7 +4,8 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,7 @@ from django.db import DatabaseError, connections
 
 from access.transactions import give_back_connection, write_transaction
 from runs.clock import now_ms
+from runs.engine.cancellation import Cancellation
 from runs.models import Run
 from runs.record.state import ACTIVE
 
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 # dead: its process is known to be gone. lapsed: it stopped renewing, and may yet be alive.
 Holder = Literal["nobody", "alive", "dead", "lapsed"]
 RELEASED = {"lease_host": "", "lease_process": "", "lease_until_ms": 0}
+_LOOKOUT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,11 @@ def held_by_this_process(fence: int) -> dict[str, Any]:
     return {"fence": fence, "lease_host": this_host(), "lease_process": mark, "lease_until_ms": _expiry()}
 
 
+def born_with(leased: bool) -> dict[str, Any]:
+    """The columns of a new run that this process is to drive, if it is."""
+    return held_by_this_process(1) if leased else {}
+
+
 def _expiry() -> int:
     return now_ms() + int(settings.AGENTOPS_LEASE_SECONDS * 1000)
 
@@ -90,44 +98,59 @@ def acquire(run_id: str) -> Lease | None:
 
 
 class _Heartbeat:
-    """One thread renews every lease of this process, so that slow calls keep theirs."""
+    """One thread renews every lease of this process, so that slow calls keep theirs, and looks out for cancels."""
 
     def __init__(self) -> None:
-        self._held: set[tuple[int, int]] = set()
+        self._held: dict[tuple[int, int], Cancellation] = {}
         self._changed = threading.Condition()
         self._beating = False
 
     @contextmanager
-    def keeping(self, lease: Lease) -> Iterator[None]:
-        key = (lease.run.pk, lease.fence)
+    def keeping(self, lease: Lease) -> Iterator[Cancellation]:
+        key, cancellation = (lease.run.pk, lease.fence), Cancellation()
         with self._changed:
-            self._held.add(key)
+            self._held[key] = cancellation
             if not self._beating:
                 self._beating = True
                 threading.Thread(target=self._beat, name="lease-heartbeat", daemon=True).start()
         try:
-            yield
+            yield cancellation
         finally:
             with self._changed:
-                self._held.discard(key)
+                self._held.pop(key, None)
                 self._changed.notify()
 
     def _beat(self) -> None:
+        renewed_at = time.monotonic()
         while True:
+            interval = settings.AGENTOPS_LEASE_SECONDS / 4
             with self._changed:
-                if self._changed.wait_for(lambda: not self._held, settings.AGENTOPS_LEASE_SECONDS / 4):
+                if self._changed.wait_for(lambda: not self._held, min(interval, _LOOKOUT_SECONDS)):
                     self._beating = False
                     break
-                held = sorted(self._held)
+                held = dict(self._held)
             try:
-                with write_transaction():
-                    for run_key, fence in held:
-                        still_ours = Run.objects.filter(pk=run_key, fence=fence, lease_until_ms__gt=0)
-                        still_ours.update(lease_until_ms=_expiry())
+                if time.monotonic() - renewed_at >= interval:
+                    _renew(held)
+                    renewed_at = time.monotonic()
+                _pass_on_cancels(held)
             except DatabaseError as error:
                 log.warning("Leases could not be renewed: %s", error)
             give_back_connection()
         connections.close_all()
+
+
+def _renew(held: Iterable[tuple[int, int]]) -> None:
+    with write_transaction():
+        for run_key, fence in sorted(held):
+            Run.objects.filter(pk=run_key, fence=fence, lease_until_ms__gt=0).update(lease_until_ms=_expiry())
+
+
+def _pass_on_cancels(held: dict[tuple[int, int], Cancellation]) -> None:
+    statuses = dict(Run.objects.filter(pk__in=[key for key, _ in held]).values_list("pk", "status"))
+    for (run_key, _), cancellation in held.items():
+        if statuses.get(run_key) == "cancelled":
+            cancellation.notice()
 
 
 keeping = _Heartbeat().keeping

@@ -1,20 +1,22 @@
 """The first events of a run: everything that its first request is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from compaction.epochs import rules_text
-from compaction.messages import MESSAGE_TOKENS, Kind, Message, Part, joined, render, total_tokens
+from compaction.messages import MESSAGE_TOKENS, Kind, Message, Part, Span, joined, render, total_tokens
 from compaction.wire import encodable, overhead_tokens
 from compaction.wording import goal_text
 from evidence.writing import JSON
 from runs.agents.definition import RETRY_REASON, Definition, InputValue, Tool
+from runs.clock import HOUR_MS
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import STAND_IN
 from runs.record import events as e
-from runs.record.journal import Journal
+from runs.record.journal import Entry, Journal
 from runs.tools.builtins import tools_of
 
 
@@ -42,57 +44,79 @@ def _declared(tool: Tool) -> dict[str, Any]:
     }
 
 
-def open_run(
-    journal: Journal,
-    by: str,
-    definition: Definition,
-    version: int,
-    endpoint: str,
-    goal: str,
-    inputs: Mapping[str, InputValue],
-) -> None:
-    count = token_counter()
-    settings = request_settings(definition)
-    overhead = overhead_tokens(settings.get("tools", ()), count)
+@dataclass(frozen=True)
+class Opening:
+    by: str
+    definition: Definition
+    version: int
+    endpoint: str
+    goal: str
+    inputs: Mapping[str, InputValue]
 
-    def message(kind: Kind, origin: e.Event, parts: list[Part]) -> Message:
-        tokens = MESSAGE_TOKENS + count(render(parts, journal.texts))
-        return Message(kind, tokens, joined(parts), origin.seq, origin.evidence)
+
+def respond_ms(definition: Definition) -> int:
+    return int((definition.inbox.due_hours or 0) * HOUR_MS)
+
+
+def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), **origin: Any) -> None:
+    """`carried` are events that the first prompt builds on; `origin` are further fields of the first event."""
+    definition, count = opening.definition, token_counter()
+
+    def message(kind: Kind, span: Span, seq: int, parts: Sequence[Part]) -> Message:
+        return Message(kind, MESSAGE_TOKENS + count(render(parts, journal.texts)), joined(parts), seq, span.ref)
 
     with journal.commit() as state:
-        text = journal.prepare(goal)
-        created = journal.append(
-            e.RunCreated(
-                by=by,
-                size=len(text.content),
-                model=e.as_name(definition.model),
-                agent=definition.name,
-                agent_version=version,
-                endpoint=endpoint,
-                stand_in=endpoint == STAND_IN,
-                policy=definition.context.policy,
-                budget_tokens=definition.context.budget_tokens,
-                limits=definition.limits,
-                rules_tokens=definition.context.rules_tokens,
-                phase=next(iter(definition.phases), ""),
-            ),
-            text,
+        text = journal.prepare(opening.goal)
+        created = e.RunCreated(
+            by=opening.by,
+            size=len(text.content),
+            model=e.as_name(definition.model),
+            agent=definition.name,
+            agent_version=opening.version,
+            endpoint=opening.endpoint,
+            stand_in=opening.endpoint == STAND_IN,
+            policy=definition.context.policy,
+            budget_tokens=definition.context.budget_tokens,
+            limits=definition.limits,
+            rules_tokens=definition.context.rules_tokens,
+            phase=next(iter(definition.phases), ""),
+            respond_ms=respond_ms(definition),
+            **origin,
         )
-        goal_span = created.span(len(text.content))
-        if inputs:
-            values = {name: encodable(value) if isinstance(value, str) else value for name, value in inputs.items()}
+        journal.append(created, text)
+        if opening.inputs:
+            values = {name: encodable(v) if isinstance(v, str) else v for name, v in opening.inputs.items()}
             text = journal.prepare(msgspec.json.encode(values), JSON)
             journal.append(e.InputsGiven(len(text.content)), text)
-        text = journal.prepare(definition.instructions)
-        instructions = journal.append(e.InstructionsGiven(len(text.content)), text)
-        system_parts: list[Part] = [instructions.span(len(text.content))]
-        for rule in definition.rules:
-            text = journal.prepare(rule)
-            journal.append(e.RuleAdded(len(text.content)), text)
-        journal.append(e.RequestSettings(overhead), journal.prepare(msgspec.json.encode(settings), JSON))
+        instructed = give_instructions(journal, definition.instructions)
+        give_rules(journal, definition.rules)
+        for entry in carried:
+            journal.append(*entry)
+        give_settings(journal, definition)
+        assert state.instructions is not None
+        assert state.goal is not None
         messages = (
-            message("instructions", instructions, [*system_parts, *rules_text(state.rules)]),
-            message("goal", created, [*goal_text(goal_span, state.inputs, None)]),
+            message("instructions", state.instructions, instructed.seq, [state.instructions, *rules_text(state.rules)]),
+            message("goal", state.goal, 1, goal_text(state.goal, state.inputs, state.superseded_goal, state.handoff)),
         )
-        journal.append(e.EpochStarted("start", state.settings, messages, overhead + total_tokens(messages)))
+        journal.append(
+            e.EpochStarted("start", state.settings, messages, state.overhead_tokens + total_tokens(messages))
+        )
         journal.checkpoint("start")
+
+
+def give_instructions(journal: Journal, instructions: str, by: str = "") -> e.Event:
+    text = journal.prepare(instructions)
+    return journal.append(e.InstructionsGiven(len(text.content), by), text)
+
+
+def give_rules(journal: Journal, rules: Iterable[str]) -> None:
+    for rule in rules:
+        text = journal.prepare(rule)
+        journal.append(e.RuleAdded(len(text.content)), text)
+
+
+def give_settings(journal: Journal, definition: Definition) -> None:
+    settings = request_settings(definition)
+    overhead = overhead_tokens(settings.get("tools", ()), token_counter())
+    journal.append(e.RequestSettings(overhead), journal.prepare(msgspec.json.encode(settings), JSON))

@@ -18,8 +18,7 @@ from runs.engine.drift import listed_as_done
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record import sightings
-
-Entry = tuple[e.Payload, Draft | None]
+from runs.record.journal import Entry
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ def make_result(
     evidence = session.journal.prepare(whole, media_type, sources)
     session.texts.remember(evidence.ref, whole)
     trimmed = None
-    # A built-in tool's answer is already cut to size, and trimming it again would hide what was asked for.
-    if tool not in BUILTIN_TOOL_NAMES or outcome != "ok":
+    # A look-up's answer is already cut to size, and trimming it again would hide what was asked for.
+    if tool not in BUILTIN_TOOL_NAMES or tool in ("delegate", "ask") or outcome != "ok":
         fields = session.tools[tool].show if tool in session.tools else ()
         output = Output(evidence.ref, content, session.estimated_budget, session.state.reply_calls, media_type, fields)
         with session.asking_policy() as policy:
@@ -78,7 +77,7 @@ def append_result(session: Session, result: Result, asked: Call, key: str = "") 
     """Call inside a commit. `key` is the ledger's, for a call that was well formed."""
     journal, payload, workspace = session.journal, result.payload, session.run.workspace
     tool = session.tools.get(payload.tool)
-    if not (tool and tool.polls):
+    if not (tool and tool.polls) and (payload.call or 0) >= 0:
         content = result.evidence.content[: payload.size]
         # A listing of the run's own past grows with each asking, which must not pass for something new.
         output = b"" if payload.tool in LOOKUPS else content

@@ -18,7 +18,9 @@ from compaction.tokens import TokenCounter
 from compaction.wire import Call, Function, read_reply
 from compaction.wording import Wording
 from runs.agents.definition import Definition, Tool
+from runs.agents.effective import as_run
 from runs.agents.versions import definition_of, find_version
+from runs.engine.cancellation import Cancellation
 from runs.engine.completions import ChatModel
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import find_endpoint
@@ -26,10 +28,11 @@ from runs.models import AgentVersion
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
-from runs.record.state import ACTIVE, Letter, OpenCall, State
+from runs.record.state import ACTIVE, OpenCall, State
 from runs.record.task import RecordedTask
 from runs.tools.builtins import tools_of
 from runs.tools.gate import Gate
+from runs.tools.keeping import Keeping
 from runs.tools.pools import ToolRunner, pool_for
 
 log = logging.getLogger(__name__)
@@ -51,8 +54,8 @@ class Conduct:
 
 
 class Session:
-    def __init__(self, journal: Journal, conduct: Conduct) -> None:
-        self.journal, self.conduct = journal, conduct
+    def __init__(self, journal: Journal, conduct: Conduct, cancellation: Cancellation | None = None) -> None:
+        self.journal, self.conduct, self.cancellation = journal, conduct, cancellation or Cancellation()
         self.run, self.texts = journal.run, journal.texts
         self.prompt = Prompt.load(self.run, self.texts, self.state.epoch, self.state.seq)
         journal.followers.append(self.prompt.follow)
@@ -61,7 +64,7 @@ class Session:
     def state(self) -> State:
         return self.journal.state
 
-    def tell(self, letter: Letter, delivered: bool = False) -> None:
+    def tell(self, letter: e.Letter, delivered: bool = False) -> None:
         """Call inside a commit. Appends to the prompt; `delivered` is for a letter that the state holds."""
         tokens = MESSAGE_TOKENS + self.count(render(letter.parts, self.texts))
         self.journal.append(e.MessageAdded(letter.kind, letter.parts, tokens, letter.ref, delivered))
@@ -69,18 +72,23 @@ class Session:
     def latest_calls(self) -> tuple[Call, ...]:
         return read_reply(self.state.reply, self.texts).tool_calls if self.state.reply else ()
 
-    def as_edited(self, call: OpenCall, asked: Call) -> Call:
+    def as_it_stands(self, call: OpenCall) -> Call:
+        """With the arguments that a person put in place of the agent's, if any."""
         if call.edited is None:
-            return asked
-        return Call(asked.id, Function(asked.function.name, render([call.edited], self.texts)))
+            return self.latest_calls()[call.call]
+        return Call("", Function(call.tool, render([call.edited], self.texts)))
 
     @cached_property
     def version(self) -> AgentVersion:
         return find_version(self.run.workspace, self.state.agent, self.state.agent_version)
 
     @cached_property
-    def definition(self) -> Definition:
+    def stored_definition(self) -> Definition:
         return definition_of(self.run.workspace, self.version)
+
+    @cached_property
+    def definition(self) -> Definition:
+        return as_run(self.stored_definition, self.state)
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -111,6 +119,10 @@ class Session:
         return Gate(self.run, self.state, self.definition, self.tools)
 
     @property
+    def keeping(self) -> Keeping:
+        return Keeping(self.journal, self.definition, self.count, self.inputs)
+
+    @property
     def task(self) -> RecordedTask:
         return RecordedTask(self.run, self.state, self.texts, Wording(self.texts, self.count, self.state.budget))
 
@@ -131,7 +143,7 @@ class Session:
 
     @cached_property
     def runner(self) -> ToolRunner:
-        return self.conduct.runner or pool_for(self.run.workspace, self.version, self.definition)
+        return self.conduct.runner or pool_for(self.run.workspace, self.version, self.stored_definition)
 
     @cached_property
     def model(self) -> ChatModel:
@@ -140,7 +152,7 @@ class Session:
         # Importing `openai` takes a second, which commands that only read should not pay.
         from runs.engine.client import RemoteModel
 
-        return RemoteModel(find_endpoint(self.state.endpoint))
+        return RemoteModel(find_endpoint(self.state.endpoint), self.cancellation.at_once)
 
 
 def stop(journal: Journal, status: e.Status, cause: str, why: str) -> None:

@@ -2,13 +2,12 @@
 
 from compaction.wire import Reply
 from evidence.writing import JSON
-from runs.engine import calls, crashpoints
+from runs.engine import calls, concluding, crashpoints
 from runs.engine.executing import Started
 from runs.engine.requests import Answer, bill_stale_answer, record_fault, send
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.journal import LeaseLost
-from runs.record.state import Letter
 
 CUT_OFF_NOTICE = "[Notice] Your last reply reached the output limit and was discarded. Take a smaller step."
 
@@ -42,9 +41,7 @@ def _commit_reply(
         journal.append(
             e.ModelReplied(state.epoch, tokens, len(asked), state.faults, request, sizes, **answer.bill), evidence
         )
-        # A person who wrote while the agent was giving its final answer is still heard.
-        if not asked and not state.letters and state.status != "cancelled":
-            journal.append(e.RunStopped("completed"))
+        concluding.conclude(session)
         return calls.start_calls(session, asked)
 
 
@@ -53,4 +50,4 @@ def _commit_fault(session: Session, answer: Answer) -> None:
         record_fault(session, answer)
         # The same request would most likely be cut off again.
         if answer.fault and answer.fault.cause == "output_limit" and state.bad_replies == 1:
-            session.tell(Letter("notice", (CUT_OFF_NOTICE,)))
+            session.tell(e.Letter("notice", (CUT_OFF_NOTICE,)))

@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from access.transactions import write_transaction
 from runs.clock import now_ms
-from runs.engine import leases
+from runs.engine import holding, leases, relatives
 from runs.models import Run
 from runs.record.state import ACTIVE
 from runs.signals import run_due
@@ -16,6 +16,8 @@ NUDGE_MS = 10_000
 
 
 def sweep() -> list[str]:
+    relatives.pay_all()
+    holding.release_lifted()
     now = now_ms()
     due = Run.objects.filter(status__in=ACTIVE, lease_until_ms__lt=now, wake_ms__lte=now).order_by("wake_ms")
     return _wake(list(due.values_list("uid", flat=True)[:BATCH]))

@@ -17,9 +17,7 @@ from runs.ingest.reading import read_transcript
 from runs.ingest.transcript import Reply, Result, Said, Transcript
 from runs.models import Run
 from runs.record import events as e
-from runs.record.journal import Journal
-
-Entry = tuple[e.Payload, Draft | None]
+from runs.record.journal import Entry, Journal
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from decimal import Decimal
 
 from compaction.policy import Summary
 from runs.record import events as e
-from runs.record.fold_approvals import apply_approvals
+from runs.record.fold_branches import apply_branches
+from runs.record.fold_calls import apply_calls
+from runs.record.fold_inbox import apply_inbox
 from runs.record.fold_memory import apply_memory
-from runs.record.state import IN_DOUBT, SAFE_TO_REPEAT, MadeSummary, OpenCall, Settlement, State
+from runs.record.state import HELD, MadeSummary, State
 
 # Faults that the model was probably paid for, and that asking again may only repeat.
 BAD_REPLIES = ("output_limit", "leaked_markup", "empty_reply", "bad_response", "deadline")
@@ -17,17 +19,19 @@ OVERFLOW_CAP = 0.7
 def apply(state: State, event: e.Event) -> None:
     state.seq, state.step, state.at_ms = event.seq, event.step, event.at_ms
     if isinstance(event.payload, e.ModelCall):
+        state.stand_in |= event.payload.stand_in
+    if isinstance(event.payload, e.ModelCall | e.SubtaskEnded):
         _spend(state, event.payload)
     _apply_setup(state, event)
     _apply_status(state, event)
     _apply_prompt(state, event)
-    _apply_calls(state, event)
-    apply_approvals(state, event)
+    apply_calls(state, event)
     apply_memory(state, event)
+    apply_branches(state, event)
+    apply_inbox(state, event)
 
 
-def _spend(state: State, call: e.ModelCall) -> None:
-    state.stand_in |= call.stand_in
+def _spend(state: State, call: e.ModelCall | e.SubtaskEnded) -> None:
     if call.usage is not None:
         state.usage += call.usage
         state.estimated |= call.estimated
@@ -44,14 +48,30 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.policy, state.budget_tokens = created.policy, created.budget_tokens
             state.limits = created.limits or state.limits
             state.rules_tokens, state.phase = created.rules_tokens, created.phase
+            state.respond_ms, state.subtask = created.respond_ms, created.subtask
+        case e.Moved() as moved:
+            if moved.agent_version != state.agent_version:
+                state.rules = [rule for rule in state.rules if rule.ref not in state.defined_rules]
+                state.defined_rules = []
+            if moved.phase != state.phase:
+                state.phase, state.allowed_tools = moved.phase, None
+            state.agent_version, state.model, state.policy = moved.agent_version, moved.model, moved.policy
+            state.endpoint, state.stand_in = moved.endpoint, state.stand_in or moved.stand_in
+            state.budget_tokens, state.provider_cap = moved.budget_tokens, 0
+            state.rules_tokens, state.respond_ms = moved.rules_tokens, moved.respond_ms
+            state.reopening |= moved.new_epoch
         case e.SourceNamed():
             state.source_name = event.evidence
         case e.InputsGiven(size=size):
             state.inputs = event.span(size)
         case e.InstructionsGiven(size=size):
             state.instructions = event.span(size)
-        case e.RuleAdded(size=size):
+        case e.RuleAdded(size=size, by=by):
             state.rules.append(event.span(size))
+            if not by:
+                state.defined_rules.append(state.rules[-1].ref)
+        case e.RuleRetired(rule=retired):
+            state.rules = [rule for rule in state.rules if rule != retired]
         case e.RequestSettings(tokens=tokens):
             state.settings, state.overhead_tokens = event.evidence or "", tokens
 
@@ -65,10 +85,23 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.stop_ref = event.evidence
         case e.RunResumed() as resumed:
             state.queue()
-            state.faults = state.bad_replies = state.overflows = state.retry_at_ms = 0
+            state.faults = state.bad_replies = state.overflows = state.early_stops = 0
+            state.retry_at_ms, state.pause_after_calls = resumed.not_before_ms, False
             state.limits = resumed.limits or state.limits
             if resumed.budget_tokens:
                 state.budget_tokens, state.provider_cap, state.just_compacted = resumed.budget_tokens, 0, False
+        case e.HoldLifted():
+            state.queue_if_waiting(HELD)
+        case e.UserSaid() if state.status == "completed":
+            state.queue()
+        case e.ModelReplied(calls=calls):
+            state.concluded = not calls
+        case e.ResultSubmitted(size=size):
+            state.result, state.concluded = event.span(size), True
+        case e.MessageAdded():
+            state.concluded = False
+        case e.SentBack():
+            state.early_stops += 1
         case e.ImportFinished() as finished:
             state.status, state.open_calls = "imported", []
             if finished.usage is not None:
@@ -79,7 +112,7 @@ def _apply_status(state: State, event: e.Event) -> None:
 def _apply_prompt(state: State, event: e.Event) -> None:
     match event.payload:
         case e.EpochStarted() as epoch:
-            state.just_compacted = state.epoch != 0
+            state.just_compacted, state.reopening = epoch.is_compaction, False
             state.compactions += state.just_compacted
             state.epoch = event.seq
             state.gauge.start_epoch(epoch.tokens)
@@ -109,42 +142,3 @@ def _apply_prompt(state: State, event: e.Event) -> None:
                 state.overflows += 1
                 state.provider_cap = max(int(min(state.gauge.tokens, state.budget) * OVERFLOW_CAP), 1)
                 state.just_compacted = False
-
-
-def _apply_calls(state: State, event: e.Event) -> None:
-    match event.payload:
-        case e.ModelReplied(calls=calls):
-            state.reply, state.reply_calls = event.evidence, calls
-            state.reply_seq, state.replied_ms = event.seq, event.at_ms
-            state.open_calls = [OpenCall(call) for call in range(calls)]
-            state.tool_calls += calls
-        case e.CallStarted() as start if call := state.open_call(start.call):
-            call.status, call.started = "started", event.seq
-            call.tool, call.effect, call.key, call.shared = start.tool, start.effect, start.key, start.shared
-            call.arguments = event.span(start.size)
-        case e.CallInterrupted() as interrupted if call := state.open_call(interrupted.call):
-            call.interruption, call.explanation = interrupted.cause, event.evidence
-            call.breakdowns += interrupted.cause in ("timeout", "crashed", "unsure")
-            safe = call.effect in SAFE_TO_REPEAT or interrupted.cause == "not_started"
-            call.status = "pending" if safe else "in_doubt"
-        case e.CallSettled() as settled if call := state.open_call(settled.call):
-            outcome: e.Outcome = "ok" if settled.verdict == "happened" else "failed"
-            settlement = Settlement(outcome, event.span(settled.size), by_person=not isinstance(settled, e.CallChecked))
-            if settlement.by_person:
-                call.breakdowns = 0
-            _settle(state, call, None if settled.verdict == "run_again" else settlement)
-        case e.LateResult() as late:
-            # What the tool itself returned outranks anyone's belief that it did not run.
-            for call in state.open_calls:
-                if call.started == late.started and call.effect != "read":
-                    _settle(state, call, Settlement(late.outcome, event.span(late.size)))
-        case e.ToolResult() as result:
-            state.open_calls = [call for call in state.open_calls if call.call != result.call]
-            state.open_failures_possible |= result.outcome in ("failed", "passing")
-
-
-def _settle(state: State, call: OpenCall, settlement: Settlement | None) -> None:
-    call.settlement = settlement
-    call.status = "pending" if settlement is None else "settled"
-    if state.status == "waiting" and state.cause == IN_DOUBT:
-        state.queue()

@@ -2,12 +2,17 @@
 
 from compaction.policy import Summary
 from runs.record import events as e
+from runs.record.events import Letter, Milestone
 from runs.record.repeats import Repeats
-from runs.record.state import Letter, Milestone, State
+from runs.record.state import OPEN_ITEMS, State
 
 # The oldest gives way. Each is still a reference in the record.
 MOST_PINS = 20
 MOST_CORRECTIONS = 20
+_SENT_BACK = {
+    "result": "[Not finished] This run ends only with a result. Call submit_result.",
+    "deliverable": "[Not finished] This run ends only with an accepted deliverable. Call write_deliverable.",
+}
 
 
 def apply_memory(state: State, event: e.Event) -> None:
@@ -24,8 +29,18 @@ def apply_memory(state: State, event: e.Event) -> None:
         case e.Drifted() as drifted if state.milestone:
             warning = f"[Drift] That {drifted.tool} call redid work that a milestone lists as done. Your latest one:\n"
             post(state, Letter("notice", (warning, state.milestone.span)))
-        case e.RuleAdded(size=size, by=by) if by:
+        case e.RuleAdded(size=size, by=by) if by and state.epoch:
             post(state, Letter("notice", ("[New rule] ", event.span(size)), event.evidence, True))
+        case e.RuleRetired(rule=rule):
+            post(state, Letter("notice", ("[Rule retired] This no longer applies: ", rule), event.evidence, True))
+        case e.RepeatAllowed(deed=deed) as allowed:
+            heading = f"[Decision] A person allows the {deed.tool} call of step {deed.step} to be made once more: "
+            post(state, Letter("notice", (heading, event.span(allowed.size)), event.evidence, True))
+        case e.EvidenceAged(refs=refs):
+            warning = f"[Notice] The run was stopped, and these results are out of date: {', '.join(refs)}."
+            post(state, Letter("notice", (f"{warning} Fetch them again before you rely on them.",)))
+        case e.SentBack(missing=missing):
+            post(state, Letter("notice", (_SENT_BACK[missing],)))
         case e.UserSaid(size=size):
             post(state, Letter("user", (event.span(size),), event.evidence, True))
         case e.GoalReplaced(size=size):
@@ -61,4 +76,5 @@ def post(state: State, letter: Letter) -> None:
     if letter not in state.letters:
         state.letters.append(letter)
     if letter.from_person:
-        state.repeats = Repeats()
+        state.repeats, state.early_stops = Repeats(), 0
+        state.queue_if_waiting(OPEN_ITEMS)

@@ -14,9 +14,20 @@ from evidence import writing
 from evidence.reading import Texts
 from evidence.writing import Draft
 from runs.clock import now_ms
-from runs.models import Run
+from runs.models import SUBTASK, Run
+from runs.record import inbox_items
 from runs.record.chain import Row, first_link, next_link
-from runs.record.events import Event, ModelReplied, Payload, Unreadable, encode_payload
+from runs.record.events import (
+    Event,
+    Item,
+    ModelReplied,
+    Payload,
+    RolledBack,
+    RunStopped,
+    Superseded,
+    Unreadable,
+    encode_payload,
+)
 from runs.record.fold import apply
 from runs.record.projections import project
 from runs.record.reading import events_between, load_state
@@ -24,6 +35,8 @@ from runs.record.state import STATE_VERSION, State, encode_state
 from runs.signals import run_changed
 
 CHECKPOINT_EVERY = 50
+# An event that is ready to be appended.
+Entry = tuple[Payload, Draft | None]
 
 
 class LeaseLost(Exception):
@@ -35,6 +48,7 @@ def listed(state: State) -> dict[str, Any]:
     return {
         "agent_name": state.agent,
         "agent_version": state.agent_version,
+        "subtask": state.subtask,
         "title_ref": state.source_name or (state.goal.ref if state.goal else ""),
         "model": state.model,
         "stand_in": state.stand_in,
@@ -59,21 +73,24 @@ class Journal:
 
     def __init__(self, run: Run, fence: int | None = None) -> None:
         self.run = run
+        # Whether the workspace had any hold at the latest commit.
+        self.may_be_held = False
         self.fence = fence
         self.state = load_state(run) if run.head_seq else State()
         self.texts = Texts(run.workspace)
         # Told of each event as it is folded, whoever wrote it.
         self.followers: list[Callable[[Event], None]] = []
         self._head = bytes(run.head_hash)
-        self._listed = listed(self.state) if run.head_seq else {}
+        self._listed = listed(self.state) if run.pk else {}
         self._pending: _Pending | None = None
         self._spoiled = False
 
     @classmethod
-    def for_new_run(cls, workspace: Workspace, **columns: Any) -> "Journal":
+    def for_new_run(cls, workspace: Workspace, uid: str = "", **columns: Any) -> "Journal":
         """The run appears with its first commit, or never."""
-        uid = new_id("run")
-        return cls(Run(uid=uid, workspace=workspace, created_ms=now_ms(), head_hash=first_link(uid), **columns))
+        uid = uid or new_id("run")
+        columns = {"family": uid, "head_hash": first_link(uid), **columns}
+        return cls(Run(uid=uid, workspace=workspace, created_ms=now_ms(), **columns))
 
     @classmethod
     def reopened(cls, run: Run, fence: int | None = None) -> "Journal":
@@ -93,7 +110,7 @@ class Journal:
         try:
             with write_transaction(), connections["default"].cursor() as cursor:
                 self._lock(cursor)
-                self._pending = pending
+                self._pending, pending.items = pending, self.state.items if self._listed else ()
                 yield self.state
                 self._store(cursor, pending)
         except BaseException:
@@ -119,6 +136,8 @@ class Journal:
         self._head = next_link(self._head, row)
         pending.rows.append((self.run.pk, *row, self._head))
         project(self.run, state, event)
+        if _concerns_relatives(self.run, state, payload):
+            pending.columns["owes_word"] = True
         self._fold(event)
         if event.seq % CHECKPOINT_EVERY == 0:
             self.checkpoint("interval")
@@ -148,8 +167,8 @@ class Journal:
             return
         # SQLite's transaction already holds the whole database.
         lock = " FOR NO KEY UPDATE" if cursor.db.vendor == "postgresql" else ""
-        cursor.execute(f"SELECT head_seq, head_hash, fence FROM runs_run WHERE id = %s{lock}", [self.run.pk])
-        head_seq, head_hash, fence = cursor.fetchone()
+        cursor.execute(_READ_HEAD + lock, [self.run.pk])
+        head_seq, head_hash, fence, self.may_be_held = cursor.fetchone()
         if self.fence is not None and fence != self.fence:
             raise LeaseLost(self.run.uid)
         if head_seq != self.state.seq:
@@ -170,6 +189,8 @@ class Journal:
             # Only what changed: SQLite rewrites the index of any column that is named.
             columns.update((name, value) for name, value in self._listed.items() if was.get(name) != value)
             columns.update(head_seq=self.state.seq, head_hash=self._head, updated_ms=now_ms())
+        if self.state.items is not pending.items:
+            inbox_items.mirror(self.run, pending.items, self.state.items)
         if pending.checkpoints:
             cursor.executemany(_INSERT_CHECKPOINT, list(pending.checkpoints.values()))
         if columns:
@@ -181,14 +202,26 @@ class Journal:
         vars(self.run).update(columns)
 
 
+def _concerns_relatives(run: Run, before: State, payload: Payload) -> bool:
+    if not isinstance(payload, RunStopped | RolledBack | Superseded):
+        return False
+    return run.relation == SUBTASK or bool(before.delegations)
+
+
 class _Pending:
     def __init__(self) -> None:
+        # Those that the inbox's table holds.
+        self.items: tuple[Item, ...] = ()
         self.rows: list[tuple[Any, ...]] = []
         self.drafts: list[Draft] = []
         self.checkpoints: dict[int, tuple[Any, ...]] = {}
         self.columns: dict[str, Any] = {}
 
 
+_READ_HEAD = (
+    "SELECT head_seq, head_hash, fence, EXISTS (SELECT 1 FROM runs_hold WHERE workspace_id = runs_run.workspace_id)"
+    " FROM runs_run WHERE id = %s"
+)
 _INSERT_EVENT = f"INSERT INTO runs_event (run_id, {', '.join(Row._fields)}, hash) VALUES ({', '.join(['%s'] * 10)})"
 _INSERT_CHECKPOINT = (
     "INSERT INTO runs_checkpoint (run_id, seq, version, reason, state) VALUES (%s, %s, %s, %s, %s)"

@@ -1,25 +1,25 @@
 """The sets that grow with a run. They are tables, written in each event's transaction."""
 
-from runs.models import Attempt, OpenApproval, Run, Sighting
-from runs.record import ledger, open_approvals, sightings
+from runs.models import Attempt, InboxItem, Release, Run, Sighting
+from runs.record import inbox_items, ledger_writing, sightings
 from runs.record.events import Event
 from runs.record.fold import apply
-from runs.record.reading import events_between
+from runs.record.reading import events_between, load_state
 from runs.record.state import State
 
 
 def project(run: Run, before: State, event: Event) -> None:
     """`before` is the state that the event has not changed yet."""
-    ledger.project(run, before, event)
+    ledger_writing.project(run, before, event)
     sightings.project(run, event)
-    open_approvals.project(run, before, event)
 
 
 def rebuild(run: Run) -> None:
     """Call inside a commit of the run."""
-    for table in (Attempt, Sighting, OpenApproval):
+    for table in (Attempt, Release, Sighting, InboxItem):
         table.objects.filter(run=run).delete()
-    state = State()
-    for event in events_between(run):
+    state = load_state(run, run.inherited_seq)
+    for event in events_between(run, run.inherited_seq):
         project(run, state, event)
         apply(state, event)
+    inbox_items.mirror(run, (), state.items)

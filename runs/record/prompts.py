@@ -35,7 +35,7 @@ def message_of(event: e.Event) -> Message | None:
             return Message("reply", tokens, (), seq, ref, step)
         case e.MessageAdded() as added:
             return Message(added.kind, added.tokens, added.parts, seq, ref or added.ref, step)
-        case e.ToolResult() as result:
+        case e.ToolResult() as result if (result.call or 0) >= 0:
             parts = (event.span(result.size),) if result.shown is None else result.shown
             failed = result.outcome != "ok"
             return Message("result", result.tokens, parts, seq, ref, step, result.call, result.tool, failed)

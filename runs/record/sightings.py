@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db import connections
 
 from access.models import Workspace
-from runs.models import Run
+from runs.models import Run, Sighting
 from runs.record import events as e
 
 _ERROR_BYTES = 4000
@@ -41,3 +41,6 @@ def project(run: Run, event: e.Event) -> None:
         with connections["default"].cursor() as cursor:
             insert = "INSERT INTO runs_sighting (run_id, fingerprint, seq) VALUES (%s, %s, %s)"
             cursor.execute(insert, [run.pk, result.fingerprint, event.seq])
+    elif isinstance(back := event.payload, e.RolledBack):
+        # Work that is done again after a rollback is no repeat.
+        Sighting.objects.filter(run=run, seq__gt=back.to).delete()

@@ -1,11 +1,14 @@
-"""A run's evidence, newest first and a page at a time, for searching it."""
+"""A run's evidence: walking it, which of it an agent may read, and which of it is a source."""
 
 from collections.abc import Iterator
 
+from evidence.models import Evidence
 from evidence.reading import Original, originals
-from runs.models import Run
+from runs.agents.definition import BUILTIN_TOOL_NAMES
+from runs.models import Run, StoredEvent
 from runs.record import events as e
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, live
+from runs.record.state import State
 
 # What people gave the run.
 PEOPLES_WORDS = (
@@ -17,12 +20,39 @@ PEOPLES_WORDS = (
     e.GoalReplaced,
     e.ApprovalDecided,
     e.ArgumentsEdited,
+    e.Answered,
+    e.HandedOver,
 )
 _PAGE = 100
 
 
-def newest_first(run: Run, kinds: tuple[type[e.Payload], ...], before_seq: int) -> Iterator[tuple[e.Event, Original]]:
-    while page := decoded(stored(run, *kinds).filter(seq__lt=before_seq).order_by("-seq")[:_PAGE]):
+def newest_first(
+    run: Run, state: State, kinds: tuple[type[e.Payload], ...], before_seq: int
+) -> Iterator[tuple[e.Event, Original]]:
+    while page := decoded(live(run, state, *kinds).filter(seq__lt=before_seq).order_by("-seq")[:_PAGE]):
         found = originals(run.workspace, [event.evidence for event in page if event.evidence])
         yield from ((event, found[event.evidence]) for event in page if event.evidence in found)
         before_seq = page[-1].seq
+
+
+def may_read(run: Run, evidence: Evidence) -> bool:
+    """An agent reads the evidence of its run's family; a subtask, only its own."""
+    if evidence.run_key in (run.pk, *(key for key, _, _ in run.ancestry)):
+        return True
+    return not run.subtask and Run.objects.filter(pk=evidence.run_key or 0, family=run.family).exists()
+
+
+def origin_of(evidence: Evidence) -> e.Event | None:
+    """The event that brought it in."""
+    return next(iter(decoded(StoredEvent.objects.filter(run_id=evidence.run_key or 0, seq=evidence.seq or 0))), None)
+
+
+def is_source(event: e.Event | None) -> bool:
+    match event and event.payload:
+        case e.ToolResult(outcome="ok", stubbed=False, tool=tool):
+            return tool not in BUILTIN_TOOL_NAMES or tool == "load_guide"
+        # A subtask's goal is its parent's model speaking.
+        case e.RunCreated(subtask=subtask):
+            return not subtask
+        case payload:
+            return isinstance(payload, PEOPLES_WORDS)

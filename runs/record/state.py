@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Struct, field
 
 from compaction.gauge import Gauge
-from compaction.messages import Parts, Span
+from compaction.messages import Span
 from compaction.policy import Summary
 from compaction.prices import Usage
 from runs.agents.definition import Effect, Limits
 from runs.record import events as e
+from runs.record.events import Item, Letter, Milestone
 from runs.record.repeats import Repeats
 
 # Raise this when the fold changes. Checkpoints of other versions are then passed over, and the events refolded.
@@ -23,6 +24,13 @@ SAFE_TO_REPEAT: tuple[Effect, ...] = ("read", "idempotent")
 # The causes of `waiting`.
 IN_DOUBT = "in_doubt"
 APPROVAL = "approval"
+QUESTION = "question"
+OPEN_ITEMS = "open_items"
+SUBTASKS = "subtasks"
+HELD = "held"
+# Of `paused` and of `cancelled`.
+ROLLED_BACK = "rolled_back"
+SUPERSEDED = "superseded"
 
 
 class Settlement(Struct, frozen=True):
@@ -40,41 +48,35 @@ class OpenCall(Struct, omit_defaults=True):
     """A call of the latest reply that has no result yet."""
 
     call: int
-    status: Literal["pending", "awaiting", "started", "in_doubt", "settled"] = "pending"
+    status: Literal["pending", "awaiting", "delegated", "started", "in_doubt", "settled"] = "pending"
     tool: str = ""
     effect: Effect | None = None
     key: str = ""
     shared: bool = False
+    repeat: bool = False
     arguments: Span | None = None
     # The event of its latest start; 0 if it never started.
     started: int = 0
     interruption: e.Interruption | None = None
-    explanation: str | None = None
+    explanation: Span | None = None
     # Timeouts and crashes of the tool itself.
     breakdowns: int = 0
     settlement: Settlement | None = None
-    # The event of its latest request for approval, and what has come of that.
+    # The event of its latest request for approval or its question, and what has come of that.
     request: int = 0
-    requested: e.ApprovalRequested | None = None
-    requested_arguments: Span | None = None
     assignee: str = ""
     edited: Span | None = None
     approval: GivenApproval | None = None
+    undoes: e.Deed | None = None
+    # The run of its subtask, and how many it has had.
+    child: str = ""
+    tries: int = 0
 
 
-class Letter(Struct, frozen=True, omit_defaults=True):
-    """Something that the agent has yet to be told. The driver appends it once no call is open."""
-
-    kind: Literal["user", "notice"]
-    parts: Parts
-    ref: str | None = None
-    from_person: bool = False
-
-
-class Milestone(Struct, frozen=True):
-    span: Span
+class Delegation(Struct, frozen=True):
+    subtask: str
     seq: int
-    step: int
+    limits: Limits
 
 
 class MadeSummary(Struct, frozen=True):
@@ -92,9 +94,11 @@ class State(Struct, omit_defaults=True):
     cause: str = ""
     stopped_by: str = ""
     stop_ref: str | None = None
+    superseded: bool = False
 
     agent: str = ""
     agent_version: int = 0
+    subtask: str = ""
     model: str = ""
     endpoint: str = ""
     stand_in: bool = False
@@ -106,7 +110,10 @@ class State(Struct, omit_defaults=True):
     inputs: Span | None = None
     instructions: Span | None = None
     superseded_goal: Span | None = None
+    handoff: Span | None = None
     rules: list[Span] = []
+    # The evidence of those that came from the agent's definition.
+    defined_rules: list[str] = []
     rules_tokens: int = 0
     settings: str = ""
     overhead_tokens: int = 0
@@ -119,6 +126,24 @@ class State(Struct, omit_defaults=True):
     open_calls: list[OpenCall] = []
     tool_calls: int = 0
     open_failures_possible: bool = False
+    ordered_calls: int = 0
+    # The run goes only as far as the calls that a person has ordered.
+    pause_after_calls: bool = False
+    # By run, the subtasks whose end and cost have not come in.
+    delegations: dict[str, Delegation] = {}
+    has_subtask_results: bool = False
+
+    # Replaced and never changed in place, so that the journal sees a change at a glance.
+    items: tuple[Item, ...] = ()
+    respond_ms: int = 0
+    result: Span | None = None
+    # The agent has said its last word, and has been told nothing since.
+    concluded: bool = False
+    early_stops: int = 0
+
+    # Ranges of events, both ends included, that rollbacks have left behind; and the decisions that they dropped.
+    abandoned: tuple[tuple[int, int], ...] = ()
+    dropped: tuple[int, ...] = ()
 
     phase: str = ""
     milestone: Milestone | None = None
@@ -128,6 +153,8 @@ class State(Struct, omit_defaults=True):
     repeats: Repeats = field(default_factory=Repeats)
 
     epoch: int = 0
+    # Between a rollback, fork or move and its epoch, which share a commit.
+    reopening: bool = False
     phase_ended: bool = False
     # Whether the agent has had a notice since its last reply.
     noticed: bool = False
@@ -167,6 +194,16 @@ class State(Struct, omit_defaults=True):
 
     def queue(self) -> None:
         self.status, self.cause, self.stopped_by, self.stop_ref = "queued", "", "", None
+
+    def queue_if_waiting(self, *causes: str) -> None:
+        if self.status == "waiting" and self.cause in causes:
+            self.queue()
+
+    def item(self, seq: int) -> Item | None:
+        return next((item for item in self.items if item.seq == seq), None)
+
+    def is_abandoned(self, seq: int) -> bool:
+        return any(first <= seq <= last for first, last in self.abandoned)
 
     def calls(self, status: str) -> list[OpenCall]:
         return [call for call in self.open_calls if call.status == status]

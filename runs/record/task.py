@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import Struct
 
-from compaction.messages import Parts, Span
-from compaction.policy import Fact, Facts, Topic
+from compaction.messages import Parts, Span, erased_mark
+from compaction.policy import TOPICS, Fact, Facts, Topic
 from compaction.wording import Wording, goal_text
 from evidence.reading import Texts
-from runs.models import Run
+from runs.models import Attempt, Run
 from runs.record import events as e
 from runs.record import ledger
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, live
 from runs.record.state import State
 
 VERDICTS: dict[e.Verdict, str] = {
@@ -23,7 +23,11 @@ VERDICTS: dict[e.Verdict, str] = {
 }
 _ARGUMENT_TOKENS = 100
 _KINDS: dict[Topic, tuple[type[e.Payload], ...]] = {
-    "decisions": (e.ApprovalDecided, e.CallSettled, e.UserSaid, e.SummaryCorrected),
+    "decisions": (
+        *(e.ApprovalDecided, e.Answered, e.CallSettled, e.RepeatAllowed),
+        *(e.UserSaid, e.SummaryCorrected, e.RolledBack),
+    ),
+    "subtasks": (e.SubtaskEnded,),
     "notes": (e.NoteMade,),
     "milestones": (e.MilestoneReached,),
 }
@@ -37,6 +41,19 @@ class MilestoneText(Struct, frozen=True, omit_defaults=True):
     open_questions: list[str] = []
     allowed_next_actions: list[str] | None = None
     phase: str = ""
+
+
+class QuestionText(Struct, frozen=True, omit_defaults=True):
+    """A question's evidence."""
+
+    text: str
+    options: list[str] = []
+    refs: list[str] = []
+
+
+def read_question(texts: Texts, ref: str) -> QuestionText:
+    content = texts(ref)
+    return QuestionText(erased_mark(ref)) if content is None else msgspec.json.decode(content, type=QuestionText)
 
 
 def read_milestone(texts: Texts, ref: str) -> MilestoneText:
@@ -59,7 +76,7 @@ class RecordedTask:
 
     def goal(self) -> Parts:
         state = self.state
-        return goal_text(state.goal, state.inputs, state.superseded_goal) if state.goal else ()
+        return goal_text(state.goal, state.inputs, state.superseded_goal, state.handoff) if state.goal else ()
 
     def milestone(self) -> Parts:
         return self.wording.words(self.state.milestone.span) if self.state.milestone else ()
@@ -73,27 +90,41 @@ class RecordedTask:
     def pins(self) -> Sequence[Span]:
         return self.state.pins
 
+    def topics(self) -> Sequence[Topic]:
+        more: dict[Topic, object] = {"exceptions": self._exceptions(), "subtasks": self.state.has_subtask_results}
+        return (*TOPICS, *(topic for topic, present in more.items() if present))
+
+    def _exceptions(self) -> list[e.Item]:
+        return [item for item in reversed(self.state.items) if item.kind == "exception"]
+
     def facts(self, topic: Topic, limit: int, skip: int = 0) -> Facts:
+        if topic == "exceptions":
+            raised = [(item.step, item.text) for item in self._exceptions() if item.text]
+            listed = [Fact(text.ref, (f"step {step}: ", *self.wording.words(text))) for step, text in raised]
+            return Facts(len(listed), listed[skip : skip + limit])
         if topic in _KINDS:
-            events = stored(self.run, *_KINDS[topic]).order_by("-step", "-seq")
+            events = live(self.run, self.state, *_KINDS[topic]).order_by("-step", "-seq")
             if topic == "milestones" and self.state.milestone:
                 # The latest is shown whole, and apart.
                 events = events.filter(seq__lt=self.state.milestone.seq)
             found = decoded(events[skip : skip + limit])
             self.texts.preload(event.evidence for event in found if event.evidence)
-            entries = [Fact(event.evidence or "", self._words(event)) for event in found]
+            entries = [Fact(event.evidence or "", self.words(event)) for event in found]
             return Facts(len(entries) if len(entries) < limit and not skip else events.count(), entries)
         attempts = ledger.listed(self.run, topic)
         newest = list(attempts[skip : skip + limit])
         self.texts.preload(ref for attempt in newest for ref in (attempt.arguments_ref, attempt.result_ref))
-        entries = []
-        for attempt in newest:
-            arguments = Span(attempt.arguments_ref, 0, attempt.arguments_size)
-            outcome = Span(attempt.result_ref, 0, attempt.result_size)
-            entries.append(Fact(outcome.ref, self.wording.call(topic, attempt.step, attempt.tool, arguments, outcome)))
+        entries = [Fact(attempt.result_ref, self.call_words(topic, attempt)) for attempt in newest]
         return Facts(len(entries) if len(entries) < limit and not skip else attempts.count(), entries)
 
-    def _words(self, event: e.Event) -> Parts:
+    def call_words(self, topic: Topic, attempt: Attempt) -> Parts:
+        arguments, outcome = ledger.arguments_of(attempt), ledger.outcome_of(attempt)
+        # A fork's own past is not told apart; what it does not share with its origin is.
+        elsewhere = attempt.made_in != self.run.uid and (attempt.ledger or attempt.seq > self.run.inherited_seq)
+        where = (f"in {attempt.made_in}, ",) if elsewhere else ()
+        return (*where, *self.wording.call(topic, attempt.step, attempt.tool, arguments, outcome))
+
+    def words(self, event: e.Event) -> Parts:
         step, words = event.step, self.wording.words
         match event.payload:
             case e.CallSettled() as settled:
@@ -110,6 +141,25 @@ class RecordedTask:
                 )
             case e.UserSaid(size=size):
                 return self.wording.said(step, event.span(size))
+            case e.Answered() as answer:
+                asked, said = words(answer.question), words(event.span(answer.size))
+                return (f"step {step}: you raised: ", *asked, " A person answered: ", *said)
+            case e.RepeatAllowed(deed=deed, size=size):
+                return (
+                    f"step {step}: a person allowed {deed.tool} of step {deed.step} once more: ",
+                    *words(event.span(size)),
+                )
+            case e.RolledBack(to_step=to_step, size=size):
+                return (f"step {step}: a person took the run back to step {to_step}: ", *words(event.span(size)))
+            case e.RuleAdded(size=size):
+                return (f"after step {step}, a new rule: ", event.span(size))
+            case e.RuleRetired(rule=rule):
+                return (f"after step {step}, this rule was retired: ", rule)
+            case e.GoalReplaced(size=size):
+                return (f"after step {step}, a new goal: ", *words(event.span(size)))
+            case e.SubtaskEnded() as ended:
+                outcome = "" if ended.status == "completed" else " gave no result"
+                return (f"step {step} {ended.subtask}{outcome}: ", *words(event.span(ended.size)))
             case e.SummaryCorrected() as fix:
                 return (
                     f"a person corrected the summary of steps {fix.first_step} to {fix.last_step}: {event.evidence}",

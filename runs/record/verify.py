@@ -9,13 +9,13 @@ import msgspec
 from access.models import Workspace
 from evidence.reading import Damaged, Original, originals
 from evidence.writing import salted_digest
-from runs.models import AgentVersion, Attempt, Checkpoint, Run
-from runs.record import ledger
+from runs.models import AgentVersion, Attempt, Checkpoint, Release, Run
+from runs.record import ledger_writing
 from runs.record.chain import Row, first_link, next_link
-from runs.record.events import Event, Unreadable, decode_payload
+from runs.record.events import Event, Forked, Unreadable, decode_payload
 from runs.record.fold import apply
 from runs.record.journal import listed
-from runs.record.reading import stored
+from runs.record.reading import of_lineage, stored
 from runs.record.state import STATE_VERSION, State, decode_state
 
 _PAGE = 500
@@ -37,8 +37,9 @@ def verify_run(run: Run, on_progress: Callable[[int], None] = lambda seq: None) 
 
 
 def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
-    state, link = State(), first_link(run.uid)
+    state, link = State(), first_link(run.ancestry[0][1] if run.ancestry else run.uid)
     attempts: dict[tuple[int, int], tuple[int, str, str, str]] = {}
+    releases: set[tuple[int, str, int, int]] = set()
     for row, stored_hash, original, snapshot in _walk(run):
         if row.seq != state.seq + 1:
             raise Flaw(state.seq + 1, "it is missing")
@@ -52,8 +53,13 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
         except Unreadable as error:
             raise Flaw(row.seq, str(error)) from None
         event = Event(row.seq, row.step, row.at_ms, payload, row.evidence_ref)
-        if attempt := ledger.entry(run, state, event):
-            attempts[attempt.step, attempt.call] = (attempt.seq, attempt.ledger, attempt.key, attempt.outcome)
+        if row.seq > run.inherited_seq:
+            if isinstance(payload, Forked) and payload.run != run.uid:
+                raise Flaw(row.seq, f"it begins another run, {payload.run}")
+            for attempt in ledger_writing.entries(run, state, event):
+                attempts[attempt.step, attempt.call] = (attempt.seq, attempt.ledger, attempt.key, attempt.outcome)
+            if released := ledger_writing.release(run, state, event):
+                releases.add((released.seq, released.made_in, released.step, released.call))
         apply(state, event)
         if snapshot is not None and not _holds(snapshot, state):
             raise Flaw(row.seq, "its checkpoint differs from the fold of the events")
@@ -70,17 +76,28 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
         if getattr(run, name) != value:
             raise Flaw(state.seq, f"the run's listed {name} differs from the fold of the events")
     _check_ledger(run, attempts)
+    found = Release.objects.filter(run=run, seq__lte=run.head_seq).values_list("seq", "made_in", "step", "call")
+    if wrong := releases ^ set(found):
+        raise _ledger_flaw(run, min(wrong)[0])
 
 
 def _check_ledger(run: Run, expected: dict[tuple[int, int], tuple[int, str, str, str]]) -> None:
     """A row that is lost or changed would let an effect happen again."""
-    rows = Attempt.objects.filter(run=run).values_list("step", "call", "seq", "ledger", "key", "outcome")
+    rows = (
+        Attempt.objects.filter(run=run)
+        .exclude(ledger="")
+        .values_list("step", "call", "seq", "ledger", "key", "outcome")
+    )
     found = {row[:2]: row[2:] for row in rows}
     head = Run.objects.values_list("head_seq", flat=True).get(pk=run.pk)
     since_the_check_began = {call for call, row in found.items() if run.head_seq < row[0] <= head}
     calls = (expected.keys() | found.keys()) - since_the_check_began
     if wrong := [(expected.get(call) or found[call])[0] for call in calls if expected.get(call) != found.get(call)]:
-        raise Flaw(min(wrong), f"the ledger disagrees with it; `agentops verify {run.uid} --rebuild-ledger` mends that")
+        raise _ledger_flaw(run, min(wrong))
+
+
+def _ledger_flaw(run: Run, seq: int) -> Flaw:
+    return Flaw(seq, f"the ledger disagrees with it; `agentops verify {run.uid} --rebuild-ledger` mends that")
 
 
 def _walk(run: Run) -> Iterator[tuple[Row, bytes, Original | None, bytes | None]]:
@@ -89,7 +106,9 @@ def _walk(run: Run) -> Iterator[tuple[Row, bytes, Original | None, bytes | None]
     while page := list(events.filter(seq__gt=after)[:_PAGE]):
         rows = [Row(*columns[:-1]) for columns in page]
         evidence = originals(run.workspace, [row.evidence_ref for row in rows if row.evidence_ref])
-        checkpoints = Checkpoint.objects.filter(run=run, version=STATE_VERSION, seq__gt=after, seq__lte=rows[-1].seq)
+        checkpoints = Checkpoint.objects.filter(
+            of_lineage(run), version=STATE_VERSION, seq__range=(after + 1, rows[-1].seq)
+        )
         snapshots = {seq: _bytes(state) for seq, state in checkpoints.values_list("seq", "state")}
         for row, columns in zip(rows, page, strict=True):
             row = row._replace(payload=_bytes(row.payload), evidence_digest=_bytes(row.evidence_digest))

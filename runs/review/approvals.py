@@ -4,20 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from access.actors import Actor
-from access.errors import BadInput, Conflict, Denied, NotFound, Refusal
-from access.models import Role
+from access.errors import BadInput, Conflict, NotFound, Refusal
 from compaction.wire import encodable
 from evidence.writing import JSON
-from runs.actions import checked_note, wake
-from runs.agents.definition import GROUP, Tool
+from runs.actions import wake
+from runs.agents.definition import Tool
 from runs.agents.versions import definition_of, find_version
 from runs.finding import find_run
 from runs.models import Run
+from runs.operating.notes import checked_note
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.reading import decoded, event_at, stored
 from runs.record.state import FINAL, OpenCall, State
-from runs.review.authority import may_decide
+from runs.review.authority import require_owner
 from runs.tools.arguments import normalised, parse_arguments
 
 MAX_ARGUMENT_CHARACTERS = 1_000_000
@@ -54,19 +54,6 @@ def decide_many(actor: Actor, requests: Iterable[tuple[str, int]], approved: boo
     return outcomes
 
 
-def reassign(actor: Actor, run_id: str, request: int, to: str) -> Run:
-    """`to` is a user's name or `group:NAME`. An owner may hand a request on, and an admin may move any."""
-    journal, tool, _ = _open(actor, run_id, request)
-    assignee = _assignee(actor, to.strip())
-    with journal.commit() as state:
-        call = _awaiting(state, request)
-        if call.assignee != assignee:
-            if not actor.may(Role.ADMIN):
-                _require_owner(actor, tool, call)
-            journal.append(e.ApprovalReassigned(request, actor.id, assignee))
-    return journal.run
-
-
 def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str, arguments: str | None) -> Run:
     journal, tool, asked = _open(actor, run_id, request)
     note = journal.prepare(checked_note(reason))
@@ -78,7 +65,8 @@ def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str
             journal, actor, asked, approved, edit.content if edit else None
         ):
             return journal.run
-        _require_owner(actor, tool, _awaiting(state, request))
+        approvers = tool.approval.approvers if tool.approval else ()
+        require_owner(actor, approvers, _awaiting(state, request).assignee, f"decide on this {tool.name} call")
         if edit:
             journal.append(e.ArgumentsEdited(request, actor.id, len(edit.content)), edit)
         decided = e.ApprovalDecided(
@@ -102,6 +90,8 @@ def _open(actor: Actor, run_id: str, request: int) -> tuple[Journal, Tool, e.Eve
     if not isinstance(asked.payload, e.ApprovalRequested):
         raise NotFound(f"Event {request} of run {run_id} is not a request for approval.")
     definition = definition_of(run.workspace, find_version(run.workspace, run.agent_name, run.agent_version))
+    if asked.payload.tool not in definition.tools:
+        raise Conflict(f"The run has moved to a version without {asked.payload.tool}, so the call will not be made.")
     return Journal(run), definition.tools[asked.payload.tool], asked
 
 
@@ -124,21 +114,5 @@ def _awaiting(state: State, request: int) -> OpenCall:
     if state.status in FINAL:
         raise Conflict(f"The run is {state.status}, so the call will not be made.")
     if (call := state.awaiting(request)) is None:
-        raise Conflict("That request has been decided already.")
+        raise Conflict("That request has been decided already, or withdrawn.")
     return call
-
-
-def _require_owner(actor: Actor, tool: Tool, call: OpenCall) -> None:
-    if not may_decide(actor.workspace, actor.id, tool, call.assignee):
-        named = tool.approval.approvers if tool.approval else ()
-        owners = "whom it was assigned to" if call.assignee else " or ".join(named) or "an operator"
-        raise Denied(f"Only {owners} may decide on this {tool.name} call. An admin can reassign it.")
-
-
-def _assignee(actor: Actor, to: str) -> str:
-    for member in actor.workspace.memberships.filter(user__is_active=True).select_related("user"):
-        if to == member.user.username:
-            return member.user.uid
-        if to in (GROUP + group for group in member.groups):
-            return to
-    raise BadInput(f"Nobody in this workspace is {to!r}. Give a user's name, or group:NAME.")

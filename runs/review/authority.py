@@ -1,14 +1,16 @@
-"""Whether a call needs approval, and who may give it. Asked when a person decides, and again when the call starts."""
+"""Whether a call needs approval, and who may decide an item. Asked again when a call starts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from access.actors import COMMAND_LINE
+from access.actors import COMMAND_LINE, Actor
+from access.errors import Denied
 from access.models import Membership, Role, Workspace
 from runs.agents.conditions import parse_condition
-from runs.agents.definition import GROUP, Tool
-
-HOUR_MS = 3_600_000
+from runs.agents.definition import GROUP, Definition, Tool
+from runs.clock import HOUR_MS, now_ms
+from runs.record.events import AskedAgain
+from runs.record.state import GivenApproval
 
 
 def needs_approval(tool: Tool, arguments: Mapping[str, Any]) -> bool:
@@ -17,6 +19,20 @@ def needs_approval(tool: Tool, arguments: Mapping[str, Any]) -> bool:
     return not tool.approval.when or any(
         parse_condition(text).holds({**tool.defaults, **arguments}) for text in tool.approval.when
     )
+
+
+def owners_of(definition: Definition, kind: str, tool: str) -> tuple[str, ...]:
+    """Of an item in the inbox, as the definition names them."""
+    if kind != "approval":
+        return definition.inbox.owners
+    approval = definition.tools[tool].approval
+    return approval.approvers if approval else ()
+
+
+def require_owner(actor: Actor, owners: Sequence[str], assignee: str, action: str) -> None:
+    if not may_decide(actor.workspace, actor.id, owners, assignee):
+        named = "whom it was assigned to" if assignee else " or ".join(owners) or "an operator"
+        raise Denied(f"Only {named} may {action}. An admin can reassign it.")
 
 
 def find_member(workspace: Workspace, actor_id: str) -> Membership | None:
@@ -33,7 +49,17 @@ def is_owner(member: Membership | None, approvers: Sequence[str], assignee: str)
     return bool({member.user.username, *groups} & {*approvers}) if approvers else member.role != Role.REVIEWER
 
 
-def may_decide(workspace: Workspace, actor_id: str, tool: Tool, assignee: str) -> bool:
+def may_decide(workspace: Workspace, actor_id: str, owners: Sequence[str], assignee: str) -> bool:
     """The command line may: whoever has it can rewrite the agent, and the record names it."""
-    approvers = tool.approval.approvers if tool.approval else ()
-    return actor_id == COMMAND_LINE or is_owner(find_member(workspace, actor_id), approvers, assignee)
+    return actor_id == COMMAND_LINE or is_owner(find_member(workspace, actor_id), owners, assignee)
+
+
+def why_lapsed(workspace: Workspace, tool: Tool, given: GivenApproval, assignee: str) -> AskedAgain:
+    """Empty while the approval counts."""
+    if tool.approval and now_ms() > given.at_ms + tool.approval.valid_hours * HOUR_MS:
+        return "expired"
+    return (
+        ""
+        if may_decide(workspace, given.by, tool.approval.approvers if tool.approval else (), assignee)
+        else "authority_lost"
+    )

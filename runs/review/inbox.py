@@ -1,4 +1,4 @@
-"""The requests for approval that are open in a workspace, each with what a person needs in order to decide."""
+"""The items that wait for a person in a workspace, each with what a person needs in order to decide."""
 
 import json
 from dataclasses import dataclass
@@ -10,13 +10,15 @@ from django.db.models import F, QuerySet
 
 from access.actors import COMMAND_LINE, Actor, actor_names
 from compaction.messages import as_text
-from compaction.wire import encodable, read_reply
+from compaction.wire import Reply, encodable, read_reply
 from evidence.reading import Texts
 from runs.agents.definition import PLACEHOLDER, Approval, Definition
 from runs.agents.versions import definition_of, find_version
 from runs.clock import as_datetime, now_ms
-from runs.models import OpenApproval, Run
-from runs.review.authority import find_member, is_owner
+from runs.models import InboxItem, Run
+from runs.record.task import QuestionText, read_question
+from runs.review.authority import find_member, is_owner, owners_of
+from runs.situation import describe_cause
 
 _VALUE_CHARACTERS = 200
 
@@ -24,14 +26,19 @@ _VALUE_CHARACTERS = 200
 @dataclass(frozen=True)
 class Request:
     run: Run
-    # Its `approval_requested` event.
+    kind: str
+    # The event that opened it.
     seq: int
     step: int
     tool: str
-    # One sentence from the tool's `preview`, or its name and arguments. Long values are cut here, and only here.
+    # One sentence: the tool's `preview` or its name and arguments, the question, or why the run stopped.
     preview: str
+    # For an approval.
     arguments: dict[str, Any]
-    arguments_ref: str
+    # For a question or an exception.
+    question: QuestionText | None
+    # The evidence of either.
+    text_ref: str
     # What the agent said, or else thought, as it made the call.
     reason: str
     reply_ref: str
@@ -48,17 +55,17 @@ class Request:
         return f"{self.run.uid}/{self.seq}"
 
 
-def open_approvals(actor: Actor, run: Run | None = None) -> QuerySet[OpenApproval]:
+def open_items(actor: Actor, run: Run | None = None) -> QuerySet[InboxItem]:
     """The most overdue first, then by deadline, then the oldest."""
-    rows = OpenApproval.objects.filter(run__workspace=actor.workspace).select_related("run__workspace")
+    rows = InboxItem.objects.filter(run__workspace=actor.workspace).select_related("run__workspace")
     return (rows.filter(run=run) if run else rows).order_by(
         F("due_ms").asc(nulls_last=True), "requested_ms", "run_id", "seq"
     )
 
 
-def described(actor: Actor, rows: list[OpenApproval]) -> list[Request]:
+def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
     workspace, texts = actor.workspace, Texts(actor.workspace)
-    texts.preload(ref for row in rows for ref in (row.arguments_ref, row.reply_ref))
+    texts.preload(ref for row in rows for ref in (row.text_ref, row.reply_ref) if ref)
     member, names = find_member(workspace, actor.id), actor_names(row.assignee for row in rows)
 
     @cache
@@ -67,36 +74,47 @@ def described(actor: Actor, rows: list[OpenApproval]) -> list[Request]:
 
     requests = []
     for row in rows:
-        tool = definition(row.run.agent_name, row.run.agent_version).tools[row.tool]
-        approval = tool.approval or Approval()
-        arguments = json.loads(as_text(texts(row.arguments_ref) or b"").strip() or "{}")
-        reply = read_reply(row.reply_ref, texts)
+        agent = definition(row.run.agent_name, row.run.agent_version)
+        owners, arguments, question = owners_of(agent, row.kind, row.tool), {}, None
+        if row.kind == "approval":
+            tool = agent.tools[row.tool]
+            arguments = json.loads(as_text(texts(row.text_ref) or b"").strip() or "{}")
+            preview = _preview(row.tool, (tool.approval or Approval()).preview, tool.defaults, arguments)
+        elif row.kind == "stop":
+            preview = f"Whether {row.tool} took effect is not known" if row.tool else describe_cause(row.run.cause)
+        else:
+            question = read_question(texts, row.text_ref)
+            preview = _shown(question.text)
+        reply = read_reply(row.reply_ref, texts) if row.reply_ref else Reply("", "")
         request = Request(
             run=row.run,
+            kind=row.kind,
             seq=row.seq,
             step=row.step,
             tool=row.tool,
-            preview=_preview(row.tool, approval.preview, tool.defaults, arguments),
+            preview=preview,
             arguments=arguments,
-            arguments_ref=row.arguments_ref,
+            question=question,
+            text_ref=row.text_ref,
             reason=reply.content.strip() or reply.reasoning_content.strip(),
             reply_ref=row.reply_ref,
             asked_again=row.asked_again,
             requested_at=as_datetime(row.requested_ms),
             due_at=as_datetime(row.due_ms) if row.due_ms else None,
             overdue=row.due_ms is not None and row.due_ms < now_ms(),
-            owners=(names.get(row.assignee, row.assignee),) if row.assignee else approval.approvers,
-            mine=actor.id == COMMAND_LINE or is_owner(member, approval.approvers, row.assignee),
+            owners=(names.get(row.assignee, row.assignee),) if row.assignee else owners,
+            mine=actor.id == COMMAND_LINE or is_owner(member, owners, row.assignee),
         )
         requests.append(request)
     return requests
 
 
-def _preview(tool: str, template: str, defaults: dict[str, Any], arguments: dict[str, Any]) -> str:
-    def shown(value: Any) -> str:
-        text = " ".join(encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
-        return text if len(text) <= _VALUE_CHARACTERS else text[:_VALUE_CHARACTERS] + "…"
+def _shown(value: Any) -> str:
+    text = " ".join(encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
+    return text if len(text) <= _VALUE_CHARACTERS else text[:_VALUE_CHARACTERS] + "…"
 
+
+def _preview(tool: str, template: str, defaults: dict[str, Any], arguments: dict[str, Any]) -> str:
     if template:
-        return PLACEHOLDER.sub(lambda match: shown(arguments.get(match[1], defaults.get(match[1]))), template)
-    return f"{tool}: " + (", ".join(f"{name} {shown(value)}" for name, value in arguments.items()) or "no arguments")
+        return PLACEHOLDER.sub(lambda match: _shown(arguments.get(match[1], defaults.get(match[1]))), template)
+    return f"{tool}: " + (", ".join(f"{name} {_shown(value)}" for name, value in arguments.items()) or "no arguments")

@@ -1,110 +1,75 @@
-"""The built-in tools: their definitions for one agent, and the look-ups among them."""
+"""The definitions of the built-in tools that one agent gets. Each is short, as every request carries it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from compaction.memory import KEEPING_TOOLS, MOST_ENTRIES, READING_TOOLS, Pager, Source, Unanswerable
-from compaction.messages import erased_mark, render
+from msgspec.structs import replace
+
+from compaction.memory import KEEPING_TOOLS, READING_TOOLS
 from compaction.policies import load_policy
-from compaction.policy import TOPICS
-from evidence.reading import Original, originals
-from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition, Tool
-from runs.models import Run
-from runs.record import events as e
-from runs.record.reading import MAX_SEQ, decoded, stored
-from runs.record.sources import PEOPLES_WORDS, newest_first
-from runs.record.task import RecordedTask
-from runs.tools.recall import recall
+from runs.agents.definition import Definition, Tool
 
 BUILT_IN = "built-in"
-_ENTRIES_A_PAGE = MOST_ENTRIES + 1
+_TEXT = {"type": "string", "minLength": 1}
+_TEXTS = {"type": "array", "items": _TEXT, "maxItems": 10}
 
 
 def tools_of(definition: Definition) -> dict[str, Tool]:
     """The agent's own tools, then the built-in ones that it gets."""
-    offered = [*READING_TOOLS, *KEEPING_TOOLS] if load_policy(definition.context.policy).offers_memory else []
-    tools = {tool["name"]: _tool(**tool) for tool in offered}
+    return definition.tools | {tool.name: tool for tool in _built_in(definition)}
+
+
+def _built_in(definition: Definition) -> Iterator[Tool]:
+    memory = {tool["name"]: Tool(python=BUILT_IN, effect="read", **tool) for tool in (*READING_TOOLS, *KEEPING_TOOLS)}
+    if load_policy(definition.context.policy).offers_memory:
+        yield from memory.values()
+        topics = memory["read_ledger"].parameters["properties"]["topic"]["enum"]
+        more = {"exceptions": definition.inbox.ask, "subtasks": definition.subtasks}
+        yield _with(memory["read_ledger"], topic={"enum": [*topics, *(topic for topic in more if more[topic])]})
     if definition.phases:
-        milestone = next(tool for tool in KEEPING_TOOLS if tool["name"] == "milestone")
         order = "; ".join(f"{name}: {', '.join(allowed) or 'none'}" for name, allowed in definition.phases.items())
-        properties = milestone["parameters"]["properties"] | {"phase": {"enum": list(definition.phases)}}
-        description = f"{milestone['description']} Give phase to enter the next one. Phases and their tools: {order}."
-        tools["milestone"] = _tool("milestone", description, milestone["parameters"] | {"properties": properties})
+        said = f" Give phase to enter the next one. Phases and their tools: {order}."
+        yield _with(memory["milestone"], said, phase={"enum": list(definition.phases)})
     if definition.guides:
-        listed = " ".join(f"{name}: {guide.description.rstrip('.')}." for name, guide in definition.guides.items())
-        parameters = {"type": "object", "properties": {"name": {"enum": list(definition.guides)}}, "required": ["name"]}
-        tools["load_guide"] = _tool("load_guide", f"Load further instructions. {listed}", parameters)
-    return definition.tools | tools
+        listed = _listing({name: guide.description for name, guide in definition.guides.items()})
+        yield _tool(
+            "load_guide", f"Load further instructions. {listed}", ["name"], name={"enum": list(definition.guides)}
+        )
+    if definition.inbox.ask:
+        yield _tool(
+            "ask",
+            "Put a question to a person and wait for the answer, or raise an exception for one to resolve while you"
+            " work on. The run ends only when none is open. refs are the ev_ references that they should see.",
+            ["kind", "text"],
+            kind={"enum": ["question", "exception"]},
+            text=_TEXT,
+            options=_TEXTS,
+            refs=_TEXTS,
+        )
+    if definition.subtasks:
+        listed = _listing({name: subtask.description for name, subtask in definition.subtasks.items()})
+        period = {"period": {**_TEXT, "description": "Your own, unless given."}} if definition.period else {}
+        yield _tool(
+            "delegate",
+            f"Run a subtask, which sees only the goal that you give it. Calls in one reply run in parallel. {listed}",
+            ["subtask", "goal"],
+            subtask={"enum": list(definition.subtasks)},
+            goal=_TEXT,
+            **period,
+        )
+    if definition.result:
+        yield Tool("submit_result", BUILT_IN, "read", "End the run with its result.", definition.result)
 
 
-def _tool(name: str, description: str, parameters: dict[str, Any]) -> Tool:
-    return Tool(name, BUILT_IN, "read", description, parameters)
+def _tool(tool_name: str, description: str, required: list[str], /, **properties: dict[str, Any]) -> Tool:
+    parameters = {"type": "object", "properties": properties, "required": required}
+    return Tool(tool_name, BUILT_IN, "read", description, parameters)
 
 
-def own_evidence(run: Run, ref: str) -> Original:
-    original = originals(run.workspace, [ref.strip()]).get(ref.strip())
-    if original is None or original.evidence.run_key != run.pk:
-        raise Unanswerable('This run has no such reference. read_ledger("steps") lists the ones it has.')
-    return original
+def _with(tool: Tool, said: str = "", /, **properties: dict[str, Any]) -> Tool:
+    parameters = tool.parameters | {"properties": tool.parameters["properties"] | properties}
+    return replace(tool, description=tool.description + said, parameters=parameters)
 
 
-@dataclass(frozen=True)
-class Page:
-    content: bytes
-    sources: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Lookups:
-    task: RecordedTask
-    definition: Definition
-    pager: Pager
-
-    def answer(self, name: str, arguments: dict[str, Any]) -> Page:
-        skip = min(int(arguments.get("skip", 0)), MAX_SEQ)
-        if name == "load_guide":
-            return Page(self.definition.guides[arguments["name"]].text.encode())
-        if name == "read_ledger":
-            return Page(self.pager.listing(arguments["topic"], self._entries(arguments["topic"], skip), skip))
-        if name == "search":
-            return self._search(arguments["query"], bool(arguments.get("earlier_runs")), skip)
-        original = own_evidence(self.task.run, arguments["ref"])
-        ref = original.evidence.ref
-        if original.evidence.erased:
-            return Page(erased_mark(ref).encode())
-        return Page(self.pager.read_evidence(ref, original, arguments), (ref,))
-
-    def _search(self, query: str, earlier_runs: bool, skip: int) -> Page:
-        if earlier_runs:
-            notes = recall(self.task.run, query, self.definition.context.recall_model)[skip:]
-            page = self.pager.listing("notes of earlier runs, not rules", (note.line for note in notes), skip)
-            return Page(page, tuple(note.ref for note in notes[: page.count(b"\n")]))
-        searched: list[str] = []
-        page = self.pager.search(query, self._sources(searched), skip)
-        return Page(page, tuple(ref for ref in searched if ref.encode() in page))
-
-    def _sources(self, searched: list[str]) -> Iterator[tuple[str, str, Source]]:
-        """Results first, as they are the sources."""
-        for kinds in ((e.ToolResult,), (*PEOPLES_WORDS, e.ModelReplied, e.SummaryMade, e.SummaryCorrected)):
-            for event, original in newest_first(self.task.run, kinds, self.task.state.reply_seq):
-                tool = event.payload.tool if isinstance(event.payload, e.ToolResult) else ""
-                if tool not in BUILTIN_TOOL_NAMES:
-                    searched.append(original.evidence.ref)
-                    yield f"step {event.step} {tool or event.kind}", original.evidence.ref, original
-
-    def _entries(self, topic: str, skip: int) -> Iterator[str]:
-        if topic in TOPICS:
-            yield from (render(f.parts, self.task.texts) for f in self.task.facts(topic, _ENTRIES_A_PAGE, skip).entries)
-            return
-        kinds = (e.SummaryMade, e.SummaryCorrected) if topic == "summaries" else (e.ModelReplied, e.ToolResult)
-        for event in decoded(stored(self.task.run, *kinds).order_by("-seq")[skip : skip + _ENTRIES_A_PAGE]):
-            match event.payload:
-                case e.SummaryMade() as summary:
-                    yield f"steps {summary.first_step} to {summary.last_step}: {summary.failure or event.evidence}"
-                case e.SummaryCorrected() as fix:
-                    yield f"steps {fix.first_step} to {fix.last_step}, corrected by a person: {event.evidence}"
-                case e.ModelReplied():
-                    yield f"step {event.step} your reply and arguments: {event.evidence}"
-                case e.ToolResult() as result:
-                    yield f"step {event.step} {result.tool} {result.outcome}, {result.size} bytes: {event.evidence}"
+def _listing(descriptions: dict[str, str]) -> str:
+    return " ".join(f"{name}: {description.rstrip('.')}." for name, description in descriptions.items())

@@ -24,6 +24,8 @@ class Allowed:
     # The same call failed before, and a failure can come after the effect, as a lost response does.
     check_first: bool = False
     was_rejected: bool = False
+    # The same effect has happened before, and was undone or allowed again.
+    repeat: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,24 +64,39 @@ class Gate:
         key = self.run.workspace.digest(tool.name.encode() + b" " + normalised(tool, identity)).hex()
         return Allowed(tool, arguments, key, ledger.ledger_id(self.run, shared=tool.shares_ledger), has_reason)
 
-    def decide(self, asked: Allowed, ungrounded: Sequence[str]) -> Allowed | Refused | AlreadyDone:
-        """Call inside the commit that starts the call."""
+    def decide(
+        self, asked: Allowed, ungrounded: Sequence[str], ordered: bool = False
+    ) -> Allowed | Refused | AlreadyDone:
+        """Call inside the commit that starts the call. One that a person has `ordered` is not bound to the phase."""
         tool = asked.tool
-        if (permitted := self._permitted()) is not None and tool.name not in (*permitted, *BUILTIN_TOOL_NAMES):
+        needed = self.definition.subtasks[asked.arguments["subtask"]].tools if tool.name == "delegate" else [tool.name]
+        permitted = None if ordered else self._permitted()
+        if permitted is not None and (beyond := [n for n in needed if n not in (*permitted, *BUILTIN_TOOL_NAMES)]):
             by = "Your latest milestone" if self.state.allowed_tools is not None else f"The phase {self.state.phase}"
-            return Refused(tool.name, f"{by} does not allow {tool.name}. It allows: {', '.join(permitted) or 'none'}.")
+            return Refused(tool.name, f"{by} does not allow {beyond[0]}. It allows: {', '.join(permitted) or 'none'}.")
         if ungrounded:
             return Refused(
                 tool.name,
                 f"The value of {' and '.join(ungrounded)} must appear exactly in a tool's result or in the user's"
                 " words, and it does not. Look it up and copy it.",
             )
-        earlier = None if tool.effect == "read" else ledger.latest_attempt(self.run, asked.ledger, asked.key)
-        if earlier is not None and earlier.outcome == "started":
-            return Refused(tool.name, f"{earlier.run.uid} started this same call; its outcome is unknown.")
+        return asked if tool.effect == "read" else self._by_ledger(asked, ordered)
+
+    def _by_ledger(self, asked: Allowed, ordered: bool) -> Allowed | Refused | AlreadyDone:
+        tool = asked.tool
+        ledger.lock(self.run, tool.shares_ledger)
+        if tool.effect == "repeatable" and not ordered:
+            earlier = ledger.latest_command(self.run, asked.ledger, asked.key)
+        else:
+            earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
+            while earlier and earlier.outcome == "ok" and ledger.is_released(earlier):
+                asked = replace(asked, key=ledger.key_of_repeat(self.run, asked.key), repeat=True)
+                earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
         if earlier is None:
             return asked
-        if self._stands(earlier, asked):
+        if earlier.outcome == "started":
+            return Refused(tool.name, f"{earlier.made_in} started this same call; its outcome is unknown.")
+        if earlier.outcome == "ok" if ordered else self._stands(earlier, asked):
             return AlreadyDone(earlier)
         return replace(
             asked,
@@ -98,9 +115,17 @@ class Gate:
             return not repeatable
         if earlier.outcome == ledger.VETOED:
             # The person spoke of that run; another that shares the ledger may have better grounds.
-            return earlier.run_id == self.run.pk
+            return earlier.run.family == self.run.family
+        if earlier.outcome == ledger.REJECTED and self._is_forgotten(earlier):
+            return False
         if earlier.outcome == "passing" or asked.has_retry_reason:
             return False
         return (
             not repeatable or earlier.outcome == ledger.REJECTED or not ledger.has_effect_since(self.run, earlier.seq)
         )
+
+    def _is_forgotten(self, rejection: Attempt) -> bool:
+        """A rollback dropped it, or it came after this run was forked. Either way a person is asked again."""
+        shared_through = {self.run.pk: self.state.seq, **{key: through for key, _, through in self.run.ancestry}}
+        through = shared_through.get(rejection.run_id)
+        return through is not None and (rejection.seq > through or rejection.seq in self.state.dropped)

@@ -8,22 +8,23 @@ from decimal import Decimal
 from typing import Any
 
 from evidence.reading import Texts
-from runs.agents.definition import BUILTIN_TOOL_NAMES, Tool
+from runs.agents.definition import Tool
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
-from runs.record.sources import PEOPLES_WORDS, newest_first
+from runs.record.sources import PEOPLES_WORDS, is_source, newest_first
+from runs.record.state import State
 
 # With a bare comma on either side, it is cells of a CSV row instead.
 _GROUPED_NUMBER = re.compile(rb"(?<![\w,.])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?![\w.]\w|\w|,\S)")
 
 
-def ungrounded(run: Run, tool: Tool, arguments: dict[str, Any], before_seq: int) -> list[str]:
+def ungrounded(run: Run, state: State, tool: Tool, arguments: dict[str, Any], before_seq: int) -> list[str]:
     """The names of the tool's `grounded` arguments that have a value which nothing before that event holds."""
     wanted = [(name, _Value.of(value)) for name in tool.grounded for value in _values(arguments.get(name))]
-    for event, original in newest_first(run, (e.ToolResult, *PEOPLES_WORDS), before_seq) if wanted else ():
+    for event, original in newest_first(run, state, (e.ToolResult, *PEOPLES_WORDS), before_seq) if wanted else ():
         result = event.payload if isinstance(event.payload, e.ToolResult) else None
-        if result and (result.outcome != "ok" or (result.tool in BUILTIN_TOOL_NAMES and result.tool != "load_guide")):
+        if not (is_source(event) or (result and result.stubbed)):
             continue
         content = original.read()
         found = [pair for pair in wanted if pair[1].is_in(content)]

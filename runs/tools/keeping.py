@@ -1,5 +1,6 @@
-"""The built-in tools with which the agent keeps something: a note, a pin, a milestone. Each answers with its event."""
+"""The built-in tools with which the agent puts something on record. Each answers with its event."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,11 @@ from evidence.writing import JSON, Draft
 from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
 from runs.record import events as e
 from runs.record.journal import Journal
-from runs.record.task import MilestoneText
-from runs.tools.builtins import own_evidence
+from runs.record.task import MilestoneText, QuestionText
+from runs.tools.lookups import own_evidence, source_evidence
 
-KEEPING = ("note", "milestone")
+KEEPING = ("note", "milestone", "submit_result")
+MOST_OPEN_EXCEPTIONS = 50
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,11 @@ class Keeping:
     journal: Journal
     definition: Definition
     count: TokenCounter
+    inputs: dict[str, Any]
 
     def keep(self, name: str, arguments: dict[str, Any]) -> Kept:
+        if name == "submit_result":
+            return self._result(arguments)
         if name == "milestone":
             return self._milestone(arguments)
         text, ref = encodable(arguments.get("text", "")).strip(), arguments.get("ref", "")
@@ -47,6 +52,36 @@ class Keeping:
         source = own_evidence(self.journal.run, ref).evidence.ref if ref else None
         evidence = self.journal.prepare(text, sources=(source,) if source else ())
         return Kept("Noted.", e.NoteMade(arguments["kind"], len(evidence.content), source), evidence)
+
+    def question(self, call: int, arguments: dict[str, Any]) -> Kept:
+        if sum(item.kind == "exception" for item in self.journal.state.items) >= MOST_OPEN_EXCEPTIONS:
+            raise Unanswerable(f"{MOST_OPEN_EXCEPTIONS} exceptions are open, which is the most. Stop and wait.")
+        if not (text := encodable(arguments["text"]).strip()):
+            raise Unanswerable("Give the text.")
+        refs = [own_evidence(self.journal.run, ref).evidence.ref for ref in arguments.get("refs", ())]
+        content = msgspec.json.encode(QuestionText(text, [*map(encodable, arguments.get("options", ()))], refs))
+        self._require_short(content.decode(), arguments["kind"])
+        start = content.index(b":") + 1
+        asked = e.QuestionAsked(call, arguments["kind"], len(content), (start, start + len(msgspec.json.encode(text))))
+        return Kept(
+            "Raised. You will be told when it is resolved.", asked, self.journal.prepare(content, JSON, (*refs,))
+        )
+
+    def _result(self, result: dict[str, Any]) -> Kept:
+        """The gate has checked it against the schema. These three fields mean the same in every contract."""
+        if len(self.journal.state.open_calls) > 1:
+            raise Unanswerable("Make submit_result the last call of its reply.")
+        period = self.inputs.get(self.definition.period or "")
+        if period is not None and str(result.get("period", period)) != str(period):
+            raise Unanswerable(f"This run covers the period {period}, and its result must too.")
+        metrics = self.definition.metrics
+        if metrics and isinstance(metric := result.get("metric"), str) and metric not in metrics:
+            raise Unanswerable(f"metric must be one of the definitions that you were given: {', '.join(metrics)}.")
+        refs = result.get("source_refs")
+        sources = [source_evidence(self.journal.run, str(ref)) for ref in (refs if isinstance(refs, list) else ())]
+        content = encodable(json.dumps(result, ensure_ascii=False)).encode()
+        evidence = self.journal.prepare(content, JSON, tuple(source.evidence.ref for source in sources))
+        return Kept("Accepted.", e.ResultSubmitted(len(content)), evidence)
 
     def _pin(self, ref: str, quoted: str) -> Kept:
         original = own_evidence(self.journal.run, ref)

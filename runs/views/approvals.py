@@ -8,7 +8,7 @@ from runs.agents.definition import GROUP
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
-from runs.review.inbox import Request, described, open_approvals
+from runs.review.inbox import Request, described, open_items
 from runs.views.excerpts import Excerpt, excerpt_of, visible
 from runs.views.timeline import Row, rows_of
 
@@ -41,7 +41,7 @@ class Detail:
 
 
 def inbox(actor: Actor, skip: int) -> Inbox:
-    rows = list(open_approvals(actor)[skip : skip + PAGE_REQUESTS + 1])
+    rows = list(open_items(actor).filter(kind="approval")[skip : skip + PAGE_REQUESTS + 1])
     earlier = max(skip - PAGE_REQUESTS, 0) if skip else None
     return Inbox(
         described(actor, rows[:PAGE_REQUESTS]), earlier, skip + PAGE_REQUESTS if rows[PAGE_REQUESTS:] else None
@@ -50,12 +50,12 @@ def inbox(actor: Actor, skip: int) -> Inbox:
 
 def detail(actor: Actor, run: Run, seq: int) -> Detail | None:
     """None unless that request is open."""
-    if not (found := described(actor, list(open_approvals(actor, run).filter(seq=seq)))):
+    if not (found := described(actor, list(open_items(actor, run).filter(kind="approval", seq=seq)))):
         return None
     request = found[0]
     shown = list(request.arguments.items())[:_MOST_ARGUMENTS]
     room = _ARGUMENTS_ROOM // max(len(shown), 1)
-    arguments = [(name, excerpt_of(request.arguments_ref, _as_text(value), room)) for name, value in shown]
+    arguments = [(name, excerpt_of(request.text_ref, _as_text(value), room)) for name, value in shown]
     editable = _as_text(request.arguments)
     if visible(editable) != editable:
         # As escapes, which a browser sends back unchanged.

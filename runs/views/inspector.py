@@ -107,7 +107,7 @@ def inspect(run: Run, event: e.Event, first_fate: int = 0, every_fate: bool = Fa
             return CallView(event, start.tool or "Call", AskedCall(start.tool, arguments, event, next(results, None)))
         case e.ToolResult() as result:
             return _result(run, event, result)
-        case e.EpochStarted() as epoch if epoch.cause != "start":
+        case e.EpochStarted() as epoch if epoch.is_compaction:
             return CompactionView(event, "Compaction", compaction_at(run, event, epoch, first_fate, every_fate))
         case e.SummaryMade():
             (summary,) = shown_summaries(run, [event], corrections_of(run, event, [event.seq]))
@@ -181,7 +181,7 @@ def _result(run: Run, event: e.Event, result: e.ToolResult) -> ResultView:
     # From the reply, as a call that was refused has no event of its own.
     calls = reply_within(shelf, reply_ref)[0].tool_calls
     call = None
-    if reply_ref and result.call is not None and result.call < len(calls):
+    if reply_ref and result.call is not None and 0 <= result.call < len(calls):
         call = _asked(reply_ref, result.call, calls[result.call], step)
     shown = None if result.shown is None else quoted(result.shown, shelf, TEXT_ROOM)
     title = f"Result of {result.tool or 'a call'}" if result.outcome == "ok" and not result.earlier else describe(event)

@@ -62,7 +62,8 @@ def header(actor: Actor, run: Run) -> Header:
     standing = situation(actor, run, state)
     call = standing.in_doubt
     doubted = call.arguments.ref if call and call.arguments else None
-    shelf = Shelf(run.workspace, [run.title_ref, doubted, call.explanation if call else None])
+    explanation = call.explanation.ref if call and call.explanation else None
+    shelf = Shelf(run.workspace, [run.title_ref, doubted, explanation])
     replies = decoded(stored(run, e.ModelReplied).filter(step__gt=state.step - CHART_STEPS).order_by("step"))
     bills = [reply.payload for reply in replies if isinstance(reply.payload, e.ModelReplied)]
     usage, estimated = [bill.usage for bill in bills if bill.usage], any(bill.estimated for bill in bills)
@@ -70,7 +71,7 @@ def header(actor: Actor, run: Run) -> Header:
     doubt = None
     if call:
         arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
-        doubt = Doubt(arguments, idempotency_key(run, call.shared, call.key), shelf.line(call.explanation, 600))
+        doubt = Doubt(arguments, idempotency_key(run, call.shared, call.key), shelf.line(explanation, 600))
     repeated = repeated_results(run, state.cause, state.step)
     return Header(run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated)
 

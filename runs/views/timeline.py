@@ -135,7 +135,7 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
         case e.CallStarted(tool=tool):
             return Row(event, "call", tool or "call", _arguments(shelf, ref))
         case e.ToolResult() as result:
-            plain = result.outcome == "ok" and not result.earlier
+            plain = result.outcome == "ok" and not result.earlier and not result.stubbed
             label = result.tool if plain else describe(event)
             text = shelf.line(ref, _LINE, result.size)
             # A note or a milestone has a row of its own. An imported result, which has no fingerprint, is neither.
@@ -144,7 +144,7 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
         case e.EpochStarted(cause="mask") as epoch:
             sizes = f"about {epoch.tokens_before:,} → {epoch.tokens_after:,} tokens"
             return Row(event, "quiet", "Older results hidden", sizes)
-        case e.EpochStarted(cause=cause) if cause != "start":
+        case e.EpochStarted() as epoch if epoch.is_compaction:
             return Row(event, "compaction", "Compacted")
         case e.MilestoneReached():
             return Row(event, "milestone", title_of(event), shown_milestone(shelf, ref).gist)
@@ -182,7 +182,7 @@ def _look(payload: e.Payload) -> Look:
             return "problem"
         case e.SummaryMade(failure=failure) if failure:
             return "problem"
-        case e.ApprovalRequested() | e.ApprovalDecided() | e.ArgumentsEdited() | e.ApprovalReassigned():
+        case e.ApprovalRequested() | e.ApprovalDecided() | e.ArgumentsEdited() | e.Reassigned():
             return "notice"
         case e.CallSettled() | e.LateResult() | e.RunResumed() | e.DriverStarted(took_over=True) | e.Drifted():
             return "notice"

@@ -14,8 +14,8 @@ from runs.clock import now_ms
 from runs.engine.foreground import drive_until_stopped
 from runs.record import projections
 from runs.record.verify import verify_run
-from runs.review import approvals
-from runs.review.inbox import described, open_approvals
+from runs.review import approvals, items
+from runs.review.inbox import described, open_items
 from tests.support.agents import budget, call, filler, write_agent
 from tests.support.deepseek import validate
 
@@ -24,7 +24,7 @@ FINANCE = {"pay": 'approval = { approvers = ["group:finance"], valid_hours = 1 }
 
 
 def inbox(actor):
-    return described(actor, list(open_approvals(actor)))
+    return described(actor, list(open_items(actor)))
 
 
 def member(lab, name, role=Role.REVIEWER, groups=()):
@@ -148,13 +148,13 @@ def test_only_an_owner_decides_and_a_request_can_be_handed_on(lab):
 
     for refused in (
         lambda: approvals.approve(operator, run.uid, request.seq),
-        lambda: approvals.reassign(operator, run.uid, request.seq, "op"),
+        lambda: items.reassign(operator, run.uid, request.seq, "op"),
     ):
         with pytest.raises(Denied, match="group:finance"):
             refused()
     with pytest.raises(BadInput, match="Nobody"):
-        approvals.reassign(finance, run.uid, request.seq, "group:legal")
-    approvals.reassign(finance, run.uid, request.seq, "col")
+        items.reassign(finance, run.uid, request.seq, "group:legal")
+    items.reassign(finance, run.uid, request.seq, "col")
     with pytest.raises(Denied):
         approvals.approve(finance, run.uid, request.seq)
 

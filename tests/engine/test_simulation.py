@@ -100,7 +100,7 @@ class Storm:
                 actions.settle(actor, run.uid, doubt.started, "happened" if happened else "run_again")
             elif waiting := state.calls("awaiting"):
                 request = self.rng.choice(waiting)
-                self.approved.add(self.lab.text(request.requested_arguments.ref).split('"')[3])
+                self.approved.add(self.lab.text(request.arguments.ref).split('"')[3])
                 approvals.approve(actor, run.uid, request.request)
             elif state.status in RESUMABLE:
                 actions.resume(actor, run.uid)

@@ -80,6 +80,13 @@ def pay(invoice: str, run_inputs, amount: float = 10) -> str:
         time.sleep(30)
     return f"paid {invoice}"
 
+def refund(invoice: str, run_inputs) -> str:
+    """Takes a payment back."""
+    if invoice == "final":
+        raise ValueError("too late to refund")
+    _mark(run_inputs, "refund", invoice)
+    return f"refunded {invoice}"
+
 def was_paid(invoice, run_inputs):
     paid = Path(run_inputs["world"]) / "pay"
     return f"paid {invoice}" if paid.exists() and invoice in paid.read_text().split() else None
@@ -174,6 +181,12 @@ class Lab:
 
     def resume(self, run, **limits):
         return drive_until_stopped(actions.resume(self.actor, run.uid, actions.NewLimits(**limits)))
+
+    def go_on(self, run):
+        return drive_until_stopped(self.fresh(run))
+
+    def last_words(self):
+        return "\n".join(message["content"] for message in self.last_prompt())
 
     def in_thread(self, work):
         def target():

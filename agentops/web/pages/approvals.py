@@ -14,7 +14,7 @@ from agentops.web.requests import Ordinal, Request, query_number
 from runs.describing import counted
 from runs.finding import find_run
 from runs.record.reading import event_at
-from runs.review import approvals
+from runs.review import approvals, items
 from runs.views.approvals import PAGE_REQUESTS, detail, inbox
 
 
@@ -68,7 +68,7 @@ def approval_page(request: Request, run_id: str, seq: int) -> HttpResponse:
 def _decide(request: Request, run_id: str, seq: int) -> str:
     actor, values = request.actor, cleaned(DecisionForm(request.POST))
     if values["verb"] == "reassign":
-        approvals.reassign(actor, run_id, seq, values["to"])
+        items.reassign(actor, run_id, seq, values["to"])
         return f"Assigned to {values['to']}."
     if values["verb"] == "reject":
         approvals.reject(actor, run_id, seq, values["reason"])

@@ -20,7 +20,6 @@ from runs.views.telling import when_told
 _TELLING = {
     "message": (curating.say, "Message sent."),
     "rule": (curating.add_rule, "Rule added."),
-    "goal": (curating.replace_goal, "Goal replaced."),
 }
 
 

@@ -1,0 +1,143 @@
+"""What a resume will rebuild, and what has changed while the run stood still. Nothing is stored or called."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from access.actors import Actor, actor_names
+from access.errors import Conflict
+from compaction.messages import as_text, render
+from compaction.wire import Call
+from evidence.models import Evidence
+from runs.agents.versions import find_version
+from runs.engine.readiness import lacking
+from runs.engine.session import Conduct, Session
+from runs.finding import find_run
+from runs.models import Hold, Run
+from runs.operating import holds
+from runs.operating.freshness import Stale, stale_results
+from runs.record import events as e
+from runs.record.journal import Journal
+from runs.record.reading import decoded, live
+from runs.record.state import OpenCall, State
+from runs.record.task import read_milestone
+from runs.review.authority import why_lapsed
+from runs.review.inbox import Request, described, open_items
+from runs.situation import Situation, situation
+
+_GOAL_BYTES = 6000
+_LATEST = 10
+_MOST_ITEMS = 50
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Literal["version", "permission", "expired", "erased", "hold", "environment"]
+    words: str
+
+
+@dataclass(frozen=True)
+class Needed:
+    ref: str
+    # A tool's name, or "pinned".
+    what: str
+    step: int
+    erased: bool
+
+
+@dataclass(frozen=True)
+class Briefing:
+    run: Run
+    state: State
+    situation: Situation
+    objective: str
+    done: list[str]
+    pending: list[str]
+    # The calls of the latest reply that have no result, with their tools' names; these come first.
+    next_calls: list[tuple[OpenCall, str]]
+    items: list[Request]
+    decisions: list[str]
+    # The results that the next request shows, newest first, after the pins.
+    needed: list[Needed]
+    more_needed: int
+    prompt_tokens: int
+    current_version: int
+    changes: list[Change]
+    stale: list[Stale]
+
+
+def briefing(actor: Actor, run_id: str) -> Briefing:
+    run = find_run(actor, run_id)
+    if run.status == "imported":
+        raise Conflict(f"Run {run_id} was imported, so there is nothing to resume.")
+    session = Session(Journal(run), Conduct())
+    state, texts = session.state, session.texts
+    needed = _needed(session)
+    reached = decoded(live(run, state, e.MilestoneReached).order_by("-step", "-seq")[:_LATEST])
+    done = [item for event in reversed(reached) for item in read_milestone(texts, event.evidence or "").done]
+    current = find_version(run.workspace, state.agent).number
+    replied = session.latest_calls()
+    return Briefing(
+        run=run,
+        state=state,
+        situation=situation(actor, run, state),
+        objective=as_text(texts(state.goal.ref, 0, _GOAL_BYTES) or b"") if state.goal else "",
+        done=list(dict.fromkeys(done)),
+        pending=session.task.pending().splitlines(),
+        next_calls=[(call, call.tool or _name(replied, call)) for call in state.open_calls],
+        items=described(actor, list(open_items(actor, run).exclude(kind="stop")[:_MOST_ITEMS])),
+        decisions=[render(fact.parts, texts) for fact in session.task.facts("decisions", _LATEST).entries],
+        needed=needed[:_MOST_ITEMS],
+        more_needed=max(len(needed) - _MOST_ITEMS, 0),
+        prompt_tokens=state.gauge.calibrated,
+        current_version=current,
+        changes=[*_changes(session, current), *_lapsed_approvals(session)],
+        stale=stale_results(session),
+    )
+
+
+def _name(replied: Sequence[Call], call: OpenCall) -> str:
+    return e.as_name(replied[call.call].function.name) if call.call < len(replied) else ""
+
+
+def _needed(session: Session) -> list[Needed]:
+    results = [(m.ref, m.tool, m.step) for m in reversed(session.prompt.messages) if m.kind == "result" and m.ref]
+    wanted = [*((pin.ref, "pinned", 0) for pin in session.state.pins), *results]
+    erased = _erased(session, [ref for ref, _, _ in wanted])
+    return [Needed(ref, what, step, ref in erased) for ref, what, step in wanted]
+
+
+def _erased(session: Session, refs: Iterable[str]) -> set[str]:
+    return set(Evidence.objects.filter(ref__in={*refs}, blob=None).values_list("ref", flat=True))
+
+
+def _changes(session: Session, current: int) -> Iterator[Change]:
+    run, state = session.run, session.state
+    if current != state.agent_version:
+        words = (
+            f"New runs of {state.agent} use version {current}. This one stays on {state.agent_version} unless moved."
+        )
+        yield Change("version", words)
+    used = [*(ref for m in session.prompt.messages for ref in m.refs()), *(pin.ref for pin in state.pins)]
+    if erased := sorted(_erased(session, used)):
+        yield Change(
+            "erased", f"The agent will see only a mark in place of erased evidence: {', '.join(erased[:_LATEST])}."
+        )
+    for hold in Hold.objects.filter(workspace=run.workspace, agent__in=["", state.agent]):
+        if hold.tool in ("", *session.tools):
+            yield Change("hold", f"There is a hold on {holds.scope(hold.agent, hold.tool)}: {hold.reason}")
+    if lack := lacking(session.definition, state.endpoint):
+        yield Change("environment", f"In this process: {lack.why}")
+
+
+def _lapsed_approvals(session: Session) -> Iterator[Change]:
+    for call in session.state.open_calls:
+        if (given := call.approval) and (tool := session.tools.get(call.tool)):
+            name = actor_names([given.by]).get(given.by, given.by)
+            match why_lapsed(session.run.workspace, tool, given, call.assignee):
+                case "expired":
+                    yield Change(
+                        "expired", f"The approval of {tool.name} by {name} has expired, and is asked for again."
+                    )
+                case "authority_lost":
+                    yield Change("permission", f"{name} may no longer approve {tool.name}, so it is asked for again.")
