@@ -87,6 +87,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "agentops.web.pages.holds.holds_banner",
             ],
             "builtins": ["django.templatetags.static", "agentops.web.templatetags.display"],
         },

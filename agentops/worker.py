@@ -1,4 +1,4 @@
-"""A Celery worker and the sweeper, on threads of this process."""
+"""A Celery worker and the sweeper, which also ticks schedules, on threads of this process."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from django.db import DatabaseError
 from access.transactions import give_back_connection
 from agentops.celery import app, send_wake_ups, stopping
 from runs.engine import sweeper
+from runs.schedules import starting
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 1.0
@@ -40,6 +41,7 @@ def _sweep_until_stopped() -> None:
         try:
             sweep()
             sweep = sweeper.sweep
+            starting.tick()
         except DatabaseError as error:
             log.warning("The sweep failed and will be tried again: %s", error)
         give_back_connection()

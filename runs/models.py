@@ -191,3 +191,6 @@ class OpenApproval(models.Model):
     due_ms = models.BigIntegerField(null=True)
     # A user's id or a group; empty while the tool's own approvers have it.
     assignee = models.CharField(max_length=64, blank=True)
+
+
+from runs.schedules import models as schedule_models  # noqa: E402, F401

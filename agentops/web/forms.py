@@ -102,6 +102,20 @@ class CorrectionForm(forms.Form):
     text = Text(required=False)
 
 
+class HoldForm(forms.Form):
+    # TOOL/AGENT, where either may be empty. A tool's name holds no slash.
+    scope = forms.RegexField("/", label="What to hold", max_length=200, strip=False)
+    reason = Text(required=False)
+    # The agent whose page sent the form.
+    back = forms.CharField(required=False, max_length=100, strip=False)
+
+
+class ScheduleActionForm(forms.Form):
+    reason = Text(required=False)
+    as_of = Text(required=False)
+    key = Text(required=False)
+
+
 class StartForm(forms.Form):
     """Inputs stay text here, so that the page and the command line read them by the same rules."""
 
@@ -113,7 +127,7 @@ class StartForm(forms.Form):
         super().__init__(data, initial={"endpoint": DEFAULT if self.default_is_set else STAND_IN})
         self._inputs = definition.inputs
         for name, declared in definition.inputs.items():
-            self.fields[_INPUT_PREFIX + name] = _input_field(name, declared)
+            self.fields[_INPUT_PREFIX + name] = input_field(name, declared)
 
     def input_fields(self) -> list[tuple[forms.BoundField, Input]]:
         return [(self[_INPUT_PREFIX + name], declared) for name, declared in self._inputs.items()]
@@ -129,17 +143,17 @@ _INPUT_ATTRIBUTES = {
 }
 
 
-def _input_field(name: str, declared: Input) -> forms.Field:
+def input_field(name: str, declared: Input) -> forms.Field:
     attributes = {"required": declared.required and declared.default is None}
     widget: forms.Widget = forms.TextInput({**_INPUT_ATTRIBUTES.get(declared.type, {}), **attributes})
     if choices := declared.choices or ((True, False) if declared.type == "boolean" else ()):
-        options = [(_written(choice), _named(choice)) for choice in choices]
+        options = [(written(choice), _named(choice)) for choice in choices]
         widget = forms.Select(attributes, options if declared.default is not None else [("", "Choose…"), *options])
-    initial = None if declared.default is None else _written(declared.default)
+    initial = None if declared.default is None else written(declared.default)
     return Text(label=name, required=False, initial=initial, help_text=declared.description, widget=widget)
 
 
-def _written(value: object) -> str:
+def written(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

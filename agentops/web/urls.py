@@ -9,12 +9,15 @@ from agentops.web.pages import (
     curating,
     evidence,
     health,
+    holds,
     lists,
     memory,
     prompt,
     run,
+    schedules,
     steering,
     upload,
+    versions,
 )
 from agentops.web.requests import AgentName, Ordinal
 
@@ -47,8 +50,19 @@ _run = [
 _agent = [
     path("", agents.agent_page, name="agent"),
     path("versions/<ordinal:number>/", agents.agent_page, name="version"),
+    path("versions/", versions.versions_page, name="versions"),
+    path("versions/<ordinal:number>/promote/", versions.promote, name="promote-version"),
+    path("schedule/", schedules.create, name="new-schedule"),
     path("compare/", agents.compare, name="compare"),
     path("start/", agents.start, name="start"),
+]
+_schedule = [
+    path("", schedules.schedule_page, name="schedule"),
+    path("edit/", schedules.edit, name="edit-schedule"),
+    path("pause/", schedules.pause, name="pause-schedule"),
+    path("resume/", schedules.resume, name="resume-schedule"),
+    path("run/", schedules.run_now, name="run-schedule"),
+    path("delete/", schedules.delete, name="delete-schedule"),
 ]
 urlpatterns = [
     path("", lists.home, name="home"),
@@ -62,6 +76,10 @@ urlpatterns = [
     path("runs/<str:run_id>/", include(_run)),
     path("agents/", agents.agent_list, name="agents"),
     path("agents/<agent:name>/", include(_agent)),
+    path("schedules/", schedules.schedule_list, name="schedules"),
+    path("schedules/<slug:name>/", include(_schedule)),
+    path("holds/", holds.holds_page, name="holds"),
+    path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
     path("evidence/<str:ref>/", evidence.evidence_page, name="evidence"),
     path("evidence/<str:ref>/download/", evidence.download, name="download"),

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from django.conf import settings
 from django.db import connections
 from django.db.models import QuerySet
 
+from access import audit
 from access.actors import Actor
-from access.errors import NotFound
-from access.models import Role, Workspace
+from access.errors import BadInput, Conflict, NotFound
+from access.models import AuditEntry, Role, Workspace
 from access.transactions import write_transaction
 from evidence import writing
 from evidence.reading import Texts, originals
@@ -25,9 +27,10 @@ from runs.models import Agent, AgentVersion
 MAX_DIFF_BYTES = 200_000
 
 
-def deploy(actor: Actor, folder: Folder) -> tuple[AgentVersion, bool]:
-    """Makes the folder its agent's current version. Also says whether that version is new."""
+def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool = True) -> tuple[AgentVersion, bool]:
+    """Stores the folder as a version, and says whether that is new. An agent's first version is always promoted."""
     actor.require(Role.ADMIN, "deploy an agent")
+    reason = audit.checked_reason(reason)
     workspace = actor.workspace
     definition = writing.prepare(workspace, msgspec.json.encode(folder.definition), writing.JSON)
     drafts = {path: writing.prepare(workspace, content) for path, content in sorted(folder.files.items())}
@@ -47,9 +50,57 @@ def deploy(actor: Actor, folder: Folder) -> tuple[AgentVersion, bool]:
                 files={path: [draft.ref, draft.blob_digest.hex()] for path, draft in drafts.items()},
                 created_by=actor.id,
             )
-        agent.current = version
-        agent.save(update_fields=["current"])
+        if promote or agent.current_id is None:
+            _make_current(actor, agent, version, reason, "deployed" if created else "")
+        elif created:
+            audit.record(actor, "version.staged", f"{agent.name} v{version.number}", reason)
     return version, created
+
+
+def promote(actor: Actor, name: str, number: int, reason: str) -> tuple[AgentVersion, bool]:
+    """Makes a stored version, newer or older, the one that new runs use. Also says whether that changed anything."""
+    actor.require(Role.ADMIN, "change an agent's version")
+    version = find_version(actor.workspace, name, number)
+    reason = _required(reason)
+    with write_transaction():
+        agent = Agent.objects.select_for_update().get(pk=version.agent_id)
+        return version, _make_current(actor, agent, version, reason)
+
+
+def revert(actor: Actor, name: str, reason: str) -> tuple[AgentVersion, bool]:
+    """Goes back to the version that was current before this one. After a revert it does nothing, so as not to flip."""
+    actor.require(Role.ADMIN, "change an agent's version")
+    agent_id = find_version(actor.workspace, name).agent_id
+    reason = _required(reason)
+    with write_transaction():
+        agent = Agent.objects.select_for_update().get(pk=agent_id)
+        switches = list(history(actor, name).exclude(action="version.staged")[:2])
+        if switches and switches[0].action == "version.reverted":
+            return find_version(actor.workspace, name), False
+        if len(switches) < 2:
+            raise Conflict(f"No other version of {name} is known to have been current, so there is none to go back to.")
+        version = find_version(actor.workspace, name, int(switches[1].subject.rpartition(" v")[2]))
+        return version, _make_current(actor, agent, version, reason, "reverted")
+
+
+def history(actor: Actor, name: str) -> QuerySet[AuditEntry]:
+    return audit.entries(actor, "version").filter(subject__regex=rf"^{re.escape(name)} v[0-9]+$")
+
+
+def _required(reason: str) -> str:
+    if not (reason := audit.checked_reason(reason)):
+        raise BadInput("Give a reason: it is kept in the agent's history.")
+    return reason
+
+
+def _make_current(actor: Actor, agent: Agent, version: AgentVersion, reason: str, verb: str = "") -> bool:
+    if agent.current_id == version.pk:
+        return False
+    verb = verb or ("reverted" if agent.current and version.number < agent.current.number else "promoted")
+    agent.current = version
+    agent.save(update_fields=["current"])
+    audit.record(actor, f"version.{verb}", f"{agent.name} v{version.number}", reason)
+    return True
 
 
 def agents(actor: Actor) -> QuerySet[Agent]:

@@ -40,6 +40,7 @@ def place(actor: Actor, reason: str, *, agent: str = "", tool: str = "") -> Hold
 def lift(actor: Actor, reason: str = "", *, agent: str = "", tool: str = "") -> bool:
     """Says whether there was such a hold. The sweeper then lets its runs go on, a few each second."""
     actor.require(Role.OPERATOR if agent or tool else Role.ADMIN, f"lift the hold on {scope(agent, tool)}")
+    reason = audit.checked_reason(reason)
     if not agent.isprintable() or (tool and not NAME.fullmatch(tool)):
         return False
     with write_transaction():

@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 
 import msgspec
+from django.db.models import Count
 
-from access.actors import Actor
+from access.actors import Actor, actor_names
 from access.models import Workspace
 from evidence.models import Evidence
 from runs.agents.definition import Definition
 from runs.agents.versions import FileChange, agents, differences
-from runs.models import Agent, AgentVersion
+from runs.models import Agent, AgentVersion, Run
+from runs.record.state import FINAL
 from runs.views.excerpts import Shelf, excerpt_of
 
 MAX_FILES = 200
+VERSIONS_PAGE = 50
 _DEFINITION_BYTES = 256 * 1024
 _DIFF_ROOM = 120_000
 _LINE_ROOM = 2_000
@@ -34,6 +37,23 @@ class ShownChange:
     # Each line's kind and text.
     lines: list[tuple[str, str]]
     cut: bool
+
+
+@dataclass(frozen=True)
+class VersionRow:
+    version: AgentVersion
+    by: str
+    unfinished: int
+
+
+def version_rows(agent: Agent, below: int | None = None) -> list[VersionRow]:
+    """Newest first."""
+    stored = agent.versions.defer("files").order_by("-number")
+    found = list((stored if below is None else stored.filter(number__lt=below))[:VERSIONS_PAGE])
+    runs = Run.objects.filter(workspace=agent.workspace_id, agent_name=agent.name).exclude(status__in=FINAL)
+    unfinished = dict(runs.values_list("agent_version").annotate(Count("pk")))
+    names = actor_names(version.created_by for version in found)
+    return [VersionRow(v, names.get(v.created_by, v.created_by), unfinished.get(v.number, 0)) for v in found]
 
 
 def agent_cards(actor: Actor) -> list[Card]:

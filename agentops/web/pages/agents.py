@@ -11,10 +11,14 @@ from agentops.web.errors import status_of
 from agentops.web.forms import StartForm, cleaned
 from agentops.web.requests import Request, query_number
 from runs import actions
+from runs.agents.definition import Definition
 from runs.agents.versions import definition_of, find_version
 from runs.finding import RunFilter
+from runs.models import Hold
+from runs.schedules.showing import summaries
 from runs.views.agents import agent_cards, bounded_differences, files_of
 from runs.views.excerpts import excerpt_of
+from runs.views.holds import shown_holds
 from runs.views.listing import run_page
 
 _INSTRUCTIONS_ROOM = 20_000
@@ -48,11 +52,18 @@ def agent_page(request: Request, name: str, number: int | None = None) -> HttpRe
         "inputs": list(definition.inputs.items()),
         "guides": list(definition.guides.items()),
         "phases": list(definition.phases.items()),
+        "holds": [shown for shown in shown_holds(request.actor, name) if _reaches(shown.hold, definition)],
+        "tool_names": list(definition.tools),
+        "schedules": summaries(request.actor, agent=name),
         "files": files,
         "more_files": len(version.files) - len(files),
         "page": run_page(request.actor, RunFilter(agent=name), size=_RECENT_RUNS),
     }
     return render(request, "agents/agent.html", context)
+
+
+def _reaches(hold: Hold, definition: Definition) -> bool:
+    return bool(hold.agent) or not hold.tool or hold.tool in definition.tools
 
 
 @require_safe
