@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 
 from compaction.prices import price_at
 from runs.agents.folder import Folder
+from runs.connectors.declared import Files, Http, Mcp
 from runs.tools.meaning import has_recall_extra
 
 _SECRET_FILE = re.compile(
     r"(^|/)(id_(rsa|ecdsa|ed25519)|credentials(\.\w+)?|secrets?\.\w+|[^/]+\.(env|pem|key|p12|pfx))$"
 )
+_UNENCRYPTED = re.compile(r"http://(?!(localhost|127\.[\d.]+|\[::1\])([:/]|$))")
 
 
 def cautions(folder: Folder) -> Iterator[str]:
@@ -20,10 +22,16 @@ def cautions(folder: Folder) -> Iterator[str]:
             yield f"{model} has no price, so its runs are unpriced and the limit on cost cannot halt them."
     for tool in definition.tools.values():
         if tool.effect == "idempotent" and not tool.takes_key:
+            lacks = "idempotency_argument" if tool.connector else "idempotency_key parameter"
             yield (
-                f"{tool.name} is declared idempotent and has no idempotency_key parameter. After a crash it runs again;"
+                f"{tool.name} is declared idempotent and has no {lacks}. After a crash it runs again;"
                 ' unless that is harmless, declare it "once".'
             )
+        if isinstance(tool.connector, Files) and tool.connector.operation == "run" and not tool.approval:
+            yield f"{tool.name} runs any command that the model writes, with your rights and without approval."
+    reached = [tool.connector for tool in definition.tools.values() if isinstance(tool.connector, Http | Mcp)]
+    for name in dict.fromkeys(one.name for one in reached if one.secrets and _UNENCRYPTED.match(one.url)):
+        yield f"The url of {name} starts with http://, so its secrets cross the network unencrypted."
     if definition.context.recall_model and not has_recall_extra():
         yield (
             'recall_model is set, and the "recall" extra is not installed here. A worker that lacks it recalls notes by'

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from compaction.policy import Options
 from compaction.rules import RULES_TOKENS
+from runs.connectors.declared import Connector
 
 Effect = Literal["read", "idempotent", "repeatable", "once"]
 Thinking = Literal["off", "low", "high", "max"]
@@ -69,6 +70,7 @@ class Approval(Struct, frozen=True):
 
 class Tool(Struct, frozen=True):
     name: str
+    # "file.py:function"; empty for a tool that has a connector.
     python: str
     effect: Effect
     description: str
@@ -87,6 +89,12 @@ class Tool(Struct, frozen=True):
     # The tool that reverses this one. It is called with those of the same arguments that it takes.
     undo: str | None = None
     fresh_minutes: float | None = None
+    connector: Connector | None = None
+
+    @property
+    def source(self) -> str:
+        """Where it runs, in a few words for people. It holds no secret."""
+        return str(self.connector or self.python)
 
     @property
     def shares_ledger(self) -> bool:
@@ -95,7 +103,8 @@ class Tool(Struct, frozen=True):
     @property
     def defaults(self) -> dict[str, Any]:
         properties = self.parameters.get("properties", {})
-        return {name: schema["default"] for name, schema in properties.items() if "default" in schema}
+        fields = {name: schema for name, schema in properties.items() if isinstance(schema, dict)}
+        return {name: schema["default"] for name, schema in fields.items() if "default" in schema}
 
 
 class Inbox(Struct, frozen=True):
@@ -144,6 +153,7 @@ class Definition(Struct, frozen=True):
     max_output_tokens: int | None = None
     model_timeout_seconds: float = 900
     interpreter: str | None = None
+    # Every variable that some tool needs.
     env: tuple[str, ...] = ()
     inputs: dict[str, Input] = {}
     limits: Limits = Limits()
@@ -160,3 +170,5 @@ class Definition(Struct, frozen=True):
     period: str | None = None
     metrics: dict[str, Metric] = {}
     deliverable: Deliverable | None = None
+    # Those of `env` that only connectors asked for. Python tools do not get them.
+    connector_env: tuple[str, ...] = ()

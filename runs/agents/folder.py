@@ -16,8 +16,10 @@ from runs.agents.document import Document, KeyPath
 from runs.agents.files import collect_files
 from runs.agents.manifest import read_manifest
 from runs.agents.schemas import describe_tools
+from runs.agents.servers import with_found_command
 from runs.agents.text import decode_text
 from runs.agents.wording import did_you_mean, fault_at, shown
+from runs.connectors.declared import Sql
 
 MANIFEST = "agent.toml"
 
@@ -46,9 +48,12 @@ def read_folder(path: Path) -> Folder:
         for key, source in (("python", tool.python), ("check", tool.check)):
             if source:
                 require_file(document, ("tools", tool.name, key), source.rpartition(":")[0], files)
+        if isinstance(tool.connector, Sql):
+            require_database(document, tool.connector, files)
     definition = msgspec.structs.replace(
         teamwork.load_files(document, written, text_of),
         instructions=instructions,
+        tools={name: with_found_command(document, tool, files) for name, tool in written.tools.items()},
         guides={name: load_guide(document, name, written, files) for name in written.guides},
         interpreter=written.interpreter and find_interpreter(document, written.interpreter),
     )
@@ -69,6 +74,18 @@ def load_guide(document: Document, name: str, written: Definition, files: dict[s
             f"{guide.text} has about {tokens:,} tokens; a guide may take {most:,}, a quarter of the budget.",
         )
     return Guide(guide.description, text)
+
+
+def require_database(document: Document, database: Sql, files: dict[str, bytes]) -> None:
+    """For a SQLite file that is part of the version. Any other is looked for where the tool runs."""
+    if not database.sqlite or database.sqlite.startswith(("/", "~")) or database.variables:
+        return
+    key, name = ("sql", database.name, "sqlite"), os.path.normpath(database.sqlite)
+    require_file(document, key, name, files)
+    if not files[name].startswith(b"SQLite format 3\0"):
+        raise document.fault(key, f"{name} is not a SQLite database.")
+    if files.get(f"{name}-wal"):
+        raise document.fault(key, f"{name} has changes in {name}-wal. Close the programs that have it open.")
 
 
 def require_arguments(document: Document, tool: Tool) -> None:

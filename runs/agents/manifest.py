@@ -9,7 +9,7 @@ from compaction.jsonpaths import parse_path
 from compaction.policies import load_policy
 from compaction.rules import require_room_for
 from compaction.tokens import estimate
-from runs.agents import teamwork, values
+from runs.agents import connectors, teamwork, values
 from runs.agents.conditions import parse_condition
 from runs.agents.definition import (
     BUILTIN_TOOL_NAMES,
@@ -90,6 +90,7 @@ AGENT_KEYS: dict[str, values.Reader] = {
     "tools": values.table,
     "guides": values.table,
     "phases": values.table,
+    **connectors.AGENT_KEYS,
     **teamwork.AGENT_KEYS,
 }
 INPUT_KEYS: dict[str, values.Reader] = {
@@ -127,6 +128,7 @@ GUIDE_KEYS: dict[str, values.Reader] = {"file": values.file_name, "description":
 PHASE_KEYS: dict[str, values.Reader] = {"tools": values.list_of(values.filled_text)}
 TOOL_KEYS: dict[str, values.Reader] = {
     "python": values.function_source,
+    **connectors.TOOL_KEYS,
     "effect": values.one_of(get_args(Effect)),
     "timeout_seconds": values.seconds,
     "check": values.function_source,
@@ -148,6 +150,7 @@ TABLES = {
     "[guides.NAME]": GUIDE_KEYS,
     "[phases.NAME]": PHASE_KEYS,
     **teamwork.TABLES,
+    **connectors.TABLES,
 }
 EXAMPLES = {
     "model": '"deepseek-flash"',
@@ -157,7 +160,7 @@ EXAMPLES = {
     "tools": '["read_ticket"]',
     "title": '"Net revenue retention"',
     "definition": '"Revenue this month from the customers of a year ago, over their revenue then."',
-    "python": '"tools.py:function"',
+    **connectors.EXAMPLES,
     "effect": '"read" (or "idempotent", "repeatable", "once")',
 }
 
@@ -171,7 +174,11 @@ def read_manifest(document: Document, folder_name: str) -> Definition:
     agent["limits"] = Limits(**limits)
     agent["context"] = ContextSettings(**tables.read(("context",), CONTEXT_KEYS))
     agent["inputs"] = {name: read_input(tables, name) for name in agent.get("inputs", ())}
-    agent["tools"] = {name: read_tool(tables, name) for name in agent.get("tools", ())}
+    sources = connectors.read_sources(tables, agent)
+    agent["tools"] = {name: read_tool(tables, name, sources) for name in agent.get("tools", ())}
+    needed = [name for tool in agent["tools"].values() if tool.connector for name in tool.connector.variables]
+    agent["connector_env"] = tuple(name for name in dict.fromkeys(needed) if name not in agent.get("env", ()))
+    agent["env"] = (*agent.get("env", ()), *agent["connector_env"])
     if len(agent["tools"]) > MAX_TOOLS:
         surplus = list(agent["tools"])[MAX_TOOLS]
         raise document.fault(
@@ -213,18 +220,20 @@ def read_input(tables: Tables, name: str) -> Input:
         raise tables.document.fault((*path, "default"), f"'default' {error}") from None
 
 
-def read_tool(tables: Tables, name: str) -> Tool:
+def read_tool(tables: Tables, name: str, sources: connectors.Sources) -> Tool:
     path = ("tools", name)
     keys = tables.read(path, TOOL_KEYS)
     if not NAME.fullmatch(name):
         raise tables.document.fault(path, f"the tool name {shown(name)} must be 1 to 64 ASCII letters, digits, _ or -.")
     if name in BUILTIN_TOOL_NAMES:
         raise tables.document.fault(path, f"'{name}' is the name of a built-in tool. Choose another.")
-    tables.require(path, keys, "python", "effect")
-    if isinstance(rule := keys.pop("approval", False), dict):
+    rule = keys.pop("approval", None)
+    keys = connectors.connect_tool(tables, path, keys, sources)
+    if isinstance(rule, dict):
         keys["approval"] = Approval(**tables.read((*path, "approval"), APPROVAL_KEYS))
-    elif rule:
-        keys["approval"] = Approval()
+    elif rule is not None:
+        # A command comes with an approval of its own, which only `false` takes away.
+        keys["approval"] = keys.get("approval", Approval()) if rule else None
     if keys.get("unique") == "agent" and keys["effect"] not in ("once", "idempotent"):
         raise tables.document.fault(
             (*path, "unique"), '\'unique\' is for tools whose effect is "once" or "idempotent".'

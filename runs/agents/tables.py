@@ -27,8 +27,9 @@ class Tables:
         for key in path:
             written = written.get(key, {})
         if not isinstance(written, dict):
-            section, name = path
-            hint = self._misplaced(name, (section,)) or f" Give each its own heading, as in [{section}.{name}]."
+            section, name = ".".join(path[:-1]), path[-1]
+            hint = self._misplaced(name, path[:-1]) if len(path) == 2 else ""
+            hint = hint or f" Give each its own heading, as in [{section}.{name}]."
             raise self.document.fault(path, f"{shown(name)} in [{section}] must be a table.{hint}")
         read = {}
         for key, value in written.items():

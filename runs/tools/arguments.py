@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from access.errors import BadInput
 from runs.agents.definition import RETRY_REASON, Tool
+from runs.tools.references import inlined
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -29,16 +30,27 @@ def parse_arguments(tool: Tool, raw: str) -> dict[str, Any]:
     reason = arguments.pop(RETRY_REASON, None)
     if not isinstance(reason, str | None):
         raise BadInput(f"{RETRY_REASON} must be a string.")
-    errors = validator(json.dumps(tool.parameters)).iter_errors(arguments)
-    if faults := [explain(error) for error in itertools.islice(errors, MAX_FAULTS_SHOWN)]:
+    if faults := faults_in(arguments, tool.parameters):
         raise BadInput(f"Invalid arguments for {tool.name}: {'; '.join(faults)}.")
     return arguments if reason is None else {**arguments, RETRY_REASON: reason}
+
+
+def faults_in(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
+    from referencing.exceptions import Unresolvable
+
+    errors = validator(json.dumps(schema)).iter_errors(arguments)
+    try:
+        return [explain(error) for error in itertools.islice(errors, MAX_FAULTS_SHOWN)]
+    except Unresolvable as error:
+        return [f"the tool's schema refers to {error.ref!r:.80}, which is not part of it"]
+    except RecursionError:
+        return ["the tool's schema refers to itself without end"]
 
 
 def normalised(tool: Tool, arguments: dict[str, Any]) -> bytes:
     """Equal for calls that mean the same. The ledger stores digests of it, so its form must never change."""
     own = {name: value for name, value in arguments.items() if name != RETRY_REASON}
-    return canonical_text(own, [tool.parameters]).encode("ascii")
+    return canonical_text(own, [inlined(tool.parameters)]).encode("ascii")
 
 
 def parse_object(raw: str) -> dict[str, Any]:
@@ -79,8 +91,10 @@ def require_shallow_and_finite(value: Any, depth_left: int) -> None:
 def validator(schema: str) -> "Validator":
     # Slow to import, and most commands never need it.
     from jsonschema import Draft202012Validator, FormatChecker
+    from referencing import Registry
 
-    return Draft202012Validator(json.loads(schema), format_checker=FormatChecker(["date", "uuid"]))
+    # The default registry would fetch a `$ref` that names a URL.
+    return Draft202012Validator(json.loads(schema), registry=Registry(), format_checker=FormatChecker(["date", "uuid"]))
 
 
 def explain(error: "ValidationError") -> str:

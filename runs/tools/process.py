@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from runs.connectors.variables import masked_tail
 from runs.tools.child import wire
 
 LAUNCH_SCRIPT = Path(__file__).parent / "child" / "launch.py"
@@ -59,7 +60,16 @@ def environment(declared: Iterable[str]) -> dict[str, str]:
 class ToolProcess:
     """Used by one thread at a time, except for `interrupt`. Deadlines are in `time.monotonic()` seconds."""
 
-    def __init__(self, folder: Path, interpreter: str | None, env: Iterable[str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        interpreter: str | None,
+        env: Iterable[str],
+        for_connectors: bool = False,
+        secrets: tuple[str, ...] = (),
+    ) -> None:
+        self._secrets = secrets
+        serves = "connectors" if for_connectors else "python"
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             self._channel, channel = self._socket_pair(ours, theirs)
             self._lifeline, lifeline = self._socket_pair(ours, theirs)
@@ -70,7 +80,7 @@ class ToolProcess:
             os.set_blocking(self._output, False)
             descriptors = (channel.fileno(), lifeline.fileno(), self._output)
             self._process = subprocess.Popen(
-                [interpreter or sys.executable, "-u", "-X", "utf8", LAUNCH_SCRIPT, *map(str, descriptors)],
+                [interpreter or sys.executable, "-u", "-X", "utf8", LAUNCH_SCRIPT, serves, *map(str, descriptors)],
                 cwd=folder,
                 env=environment(env),
                 stdin=subprocess.DEVNULL,
@@ -167,5 +177,6 @@ class ToolProcess:
                 self._received += self._channel.recv(1)
             self._descriptors.close()
             text = output[-wire.OUTPUT_TAIL_BYTES :].decode(errors="replace").strip()
+            text = masked_tail(text, self._secrets)
             self._ending = Ending(int(code) if report else self._process.returncode, text)
         return self._ending

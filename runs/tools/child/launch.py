@@ -1,4 +1,4 @@
-"""The script that a tool's interpreter starts: `launch.py CHANNEL LIFELINE OUTPUT`, three file descriptors."""
+"""The script that a tool's interpreter starts: `launch.py python|connectors` and three file descriptors."""
 
 import sys
 
@@ -19,7 +19,8 @@ def main() -> None:
     sys.modules[PACKAGE] = package = types.ModuleType(PACKAGE)
     package.__path__ = [here]
 
-    channel, lifeline, output = map(int, sys.argv[1:])
+    serves = sys.argv[1]
+    channel, lifeline, output = map(int, sys.argv[2:])
     del sys.argv[1:]
     runner = os.fork()
     if runner:
@@ -28,7 +29,13 @@ def main() -> None:
     else:
         os.close(lifeline)
         os.close(output)
-        importlib.import_module(PACKAGE + ".runner").serve(channel)
+        if serves == "connectors":
+            # The same copy of AgentOps as the worker's, however that was found.
+            root = here.rsplit(os.sep, 3)[0]
+            sys.path[:0] = [] if root in sys.path else [root]
+            importlib.import_module("runs.connectors.serving").serve(channel)
+        else:
+            importlib.import_module(PACKAGE + ".runner").serve(channel)
 
 
 if __name__ == "__main__":

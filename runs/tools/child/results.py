@@ -10,6 +10,7 @@ import io
 import json
 import math
 import os
+import re
 import uuid
 from collections.abc import Collection, Mapping, Set
 from decimal import Decimal
@@ -47,6 +48,12 @@ def encode(value: Any) -> Result:
 
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
+
+
+def media_type_in(header: str) -> str:
+    """From what a server calls its content."""
+    found = re.match(r"\s*([\w.+-]{1,30}/[\w.+-]{1,69})\s*(;|$)", header.lower(), re.ASCII)
+    return BINARY if not found else JSON if found[1].endswith("+json") else found[1]
 
 
 def safe_repr(value: object) -> str:

@@ -13,19 +13,22 @@ from typing import Any
 
 from . import failures, results, wire
 from .loading import import_from_folder_first, load_function
-from .signatures import Signature
+from .signatures import Signature, bind_as_sent, require_fit
 
 Reply = tuple[dict[str, Any], bytes]
+Answerer = Callable[[str, dict[str, Any], Callable[[], None]], Reply]
 
 
-def serve(channel: int) -> None:
+def serve(channel: int, answerer: Answerer | None = None) -> None:
+    """Without an `answerer`, it runs the agent's own functions."""
     os.set_inheritable(channel, False)
     output = os.dup(1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     folder = os.path.realpath(".")
-    import_from_folder_first(folder)
+    if answerer is None:
+        import_from_folder_first(folder)
     runner = os.getpid()
 
     def announce_entry() -> None:
@@ -35,7 +38,7 @@ def serve(channel: int) -> None:
         for line in requests:
             os.write(output, wire.CALL_MARK)
             os.chdir(folder)
-            fields, body = answer(folder, json.loads(line), announce_entry)
+            fields, body = (answerer or answer)(folder, json.loads(line), announce_entry)
             if os.getpid() != runner:
                 # The tool forked and both sides returned; only one may answer.
                 os._exit(0)
@@ -61,13 +64,17 @@ def signature_of(folder: str, source: str) -> Signature:
 
 def describe(folder: str, request: dict[str, Any]) -> Reply:
     key = "python"
+    described: dict[str, Any] = {}
+    names = request["names"]
     try:
-        tool = signature_of(folder, request[key])
-        takes_key = any(parameter.name == "idempotency_key" for parameter in tool.parameters)
-        described = {"description": tool.description, "parameters": tool.schema, "takes_key": takes_key}
+        if request[key]:
+            tool = signature_of(folder, request[key])
+            takes_key = any(parameter.name == "idempotency_key" for parameter in tool.parameters)
+            described = {"description": tool.description, "parameters": tool.schema, "takes_key": takes_key}
+            names = list(tool.schema["properties"])
         key = "check"
         if request[key]:
-            tool.require_fit(load_function(folder, request[key]))
+            require_fit(load_function(folder, request[key]), names)
         return {"kind": "ok"}, json.dumps(described).encode()
     except BaseException as error:
         return {"kind": "not_started", "key": key}, results.utf8(failures.why_unusable(error, folder))
@@ -76,12 +83,13 @@ def describe(folder: str, request: dict[str, Any]) -> Reply:
 def call(folder: str, request: dict[str, Any], announce_entry: Callable[[], None]) -> Reply:
     checking = request["action"] == "check"
     try:
-        tool = signature_of(folder, request["python"])
-        function = load_function(folder, request["check"]) if checking else tool.function
+        tool = signature_of(folder, request["python"]) if request["python"] else None
+        function = tool.function if tool and not checking else load_function(folder, request["check"])
     except BaseException as error:
         return {"kind": "not_started"}, results.utf8(failures.why_unusable(error, folder))
     try:
-        positional, named = tool.bind(function, request["arguments"], request["context"])
+        bind = tool.bind if tool else bind_as_sent
+        positional, named = bind(function, request["arguments"], request["context"])
         announce_entry()
         value = run_to_end(function(*positional, **named))
         if checking and value is False:

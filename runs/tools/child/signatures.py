@@ -15,6 +15,8 @@ from .shapes import NO_DEFAULT, Shape, record, shape_of, with_default
 CONTEXT_NAMES = ("run_id", "run_inputs", "idempotency_key")
 VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
+Bound = tuple[list[Any], dict[str, Any]]
+
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     options: dict[str, Any] = {}
@@ -36,29 +38,39 @@ class Signature:
         self.schema, self.convert = record(fields, [p.name for p in asked if p.default is NO_DEFAULT])
         self.defaults = {p.name: p.default for p in asked if p.default is not NO_DEFAULT}
 
-    def require_fit(self, check: Callable[..., Any]) -> None:
-        known = [*self.schema["properties"], *CONTEXT_NAMES]
-        for parameter in parameters_of(check):
-            if parameter.name not in known and parameter.kind not in VARIADIC and parameter.default is NO_DEFAULT:
-                raise Unusable(f"the check asks for '{parameter.name}', but can only have {', '.join(known)}.", check)
-
-    def bind(
-        self, function: Callable[..., Any], arguments: dict[str, Any], context: dict[str, Any]
-    ) -> tuple[list[Any], dict[str, Any]]:
+    def bind(self, function: Callable[..., Any], arguments: dict[str, Any], context: dict[str, Any]) -> Bound:
         """The arguments for the tool itself, or those of them that its check names."""
-        converted = self.convert(arguments)
-        values = {**self.defaults, **converted, **context}
-        positional: list[Any] = []
-        named: dict[str, Any] = {}
-        for parameter in self.parameters if function is self.function else parameters_of(function):
-            if parameter.kind is parameter.VAR_KEYWORD:
-                if function is not self.function:
-                    named.update(self.defaults, **converted)
-            elif parameter.kind is parameter.POSITIONAL_ONLY:
-                positional.append(values.get(parameter.name, parameter.default))
-            elif parameter.name in values and parameter.kind not in VARIADIC:
-                named[parameter.name] = values[parameter.name]
-        return positional, named
+        values = {**self.defaults, **self.convert(arguments)}
+        if function is self.function:
+            return bound(self.parameters, {**values, **context}, {})
+        return bound(parameters_of(function), {**values, **context}, values)
+
+
+def bind_as_sent(check: Callable[..., Any], arguments: dict[str, Any], context: dict[str, Any]) -> Bound:
+    """For the check of a connector's tool, whose arguments stay JSON values. One that was left out is None."""
+    parameters = parameters_of(check)
+    absent = {parameter.name: None for parameter in parameters if parameter.default is NO_DEFAULT}
+    return bound(parameters, {**absent, **arguments, **context}, arguments)
+
+
+def bound(parameters: list[inspect.Parameter], values: dict[str, Any], for_kwargs: dict[str, Any]) -> Bound:
+    positional: list[Any] = []
+    named: dict[str, Any] = {}
+    for parameter in parameters:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            named = {**for_kwargs, **named}
+        elif parameter.kind is parameter.POSITIONAL_ONLY:
+            positional.append(values.get(parameter.name, parameter.default))
+        elif parameter.name in values and parameter.kind not in VARIADIC:
+            named[parameter.name] = values[parameter.name]
+    return positional, named
+
+
+def require_fit(check: Callable[..., Any], arguments: list[str]) -> None:
+    known = [*arguments, *CONTEXT_NAMES]
+    for parameter in parameters_of(check):
+        if parameter.name not in known and parameter.kind not in VARIADIC and parameter.default is NO_DEFAULT:
+            raise Unusable(f"the check asks for '{parameter.name}', but can only have {', '.join(known)}.", check)
 
 
 def argument_shape(function: Callable[..., Any], parameter: inspect.Parameter, note: str | None) -> Shape:
