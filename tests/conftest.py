@@ -1,3 +1,7 @@
+import compileall
+import gc
+from pathlib import Path
+
 import pytest
 from django.db import connections
 
@@ -5,7 +9,22 @@ from access.actors import command_line_actor
 from agentops.demo.standin import StandIn
 from runs.tools.pools import close_pools
 from tests.support.agents import Lab
+from tests.support.databases import empty_tables
+from tests.support.describing import describe_once
 from tests.support.processes import Install
+
+PACKAGES = ("access", "agentops", "benchmarks", "compaction", "evidence", "runs", "tests/support")
+
+
+@pytest.fixture
+def transactional_db(django_db_setup, django_db_blocker):
+    """Real commits, as with pytest-django's fixture of this name, and a quicker clean-up."""
+    with django_db_blocker.unblock():
+        yield
+        try:
+            empty_tables()
+        finally:
+            connections.close_all()
 
 
 @pytest.fixture
@@ -17,6 +36,7 @@ def admin(transactional_db):
 def lab(admin, tmp_path, monkeypatch, settings):
     """An agent on a real stand-in server, with real tool processes."""
     settings.AGENTOPS_BACKOFF_SECONDS = 0.005
+    monkeypatch.setattr("runs.agents.folder.describe_tools", describe_once)
     lab = Lab(admin, tmp_path)
     with StandIn(lambda request: lab.brain(request), keep_requests=True, api_key="sk-test-0123456789") as lab.model:
         monkeypatch.setenv("DEEPSEEK_BASE_URL", lab.model.url)
@@ -27,15 +47,38 @@ def lab(admin, tmp_path, monkeypatch, settings):
     connections.close_all()
 
 
+@pytest.fixture(scope="session")
+def migrated_install(tmp_path_factory):
+    """Made by the product in each session, so that it cannot fall behind the migrations."""
+    install = Install(tmp_path_factory.mktemp("migrated"))
+    install.run("init", "unused")
+    yield install
+    install.close()
+
+
 @pytest.fixture
-def install(tmp_path):
-    install = Install(tmp_path)
+def install(request, tmp_path):
+    new = request.node.get_closest_marker("new_home")
+    install = Install(tmp_path, None if new else request.getfixturevalue("migrated_install"))
     yield install
     install.close()
 
 
 def pytest_addoption(parser):
     parser.addoption("--database-tests", action="store_true", help="only the tests that use a database")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "new_home: its `install` has no home yet, and an empty database")
+    if not hasattr(config, "workerinput"):
+        # Tool processes never write bytecode, so each would compile our modules again.
+        for package in PACKAGES:
+            compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
+
+
+def pytest_collection_finish():
+    # Spares every later collection of garbage a walk over all that has been imported.
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -19,4 +19,6 @@ from agentops.settings import DATABASES  # noqa: E402
 if not os.environ["DATABASE_URL"]:
     # A file, as in production: an in-memory database has neither WAL nor real locks.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
+    # A commit outlives a killed process without fsync, which only guards against a power cut.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

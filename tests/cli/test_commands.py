@@ -6,10 +6,13 @@ import pty
 import signal
 import subprocess
 
+import pytest
+
 from agentops.demo.standin import demo_brain
 from tests.support.agents import call, filler, wait_until
 
 
+@pytest.mark.new_home
 def test_a_new_user_gets_from_init_to_a_completed_run_without_a_key(install):
     install.run("init", "my agent")
     assert "already has" in install.run("init", "my agent", code=1).errors
@@ -141,6 +144,7 @@ def test_import_takes_the_good_files_and_names_the_bad(install):
     assert install.statuses() == ["imported"]
 
 
+@pytest.mark.new_home
 def test_commands_that_start_together_on_a_new_home_all_succeed(install):
     processes = [install.spawn("list", "--json") for _ in range(3)]
 

@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 pytestmark = [
     pytest.mark.installing,
+    pytest.mark.new_home,
     pytest.mark.skipif(not os.environ.get("TEST_INSTALLING"), reason="it installs packages (set TEST_INSTALLING=1)"),
 ]
 
@@ -47,6 +48,8 @@ def assert_opens_on_the_demo(server):
 
 def test_scripts_start_works_in_a_fresh_clone(install, clone):
     install.command = [clone / "scripts" / "start"]
+    # Compiling every module of every package takes longer than the rest, and few of them are imported.
+    install.env["PIP_COMPILE"] = "false"
 
     assert_opens_on_the_demo(install.spawn("--port", 0))
 

@@ -12,6 +12,7 @@ from tests.support.agents import call, wait_until
 QUICK = {"AGENTOPS_STAND_IN_SECONDS": "0.001"}
 
 
+@pytest.mark.new_home
 def test_the_demo_runs_to_its_end_on_the_embedded_worker_and_sigterm_stops_the_server(install):
     server = install.serve("--demo", **QUICK)
     wait_until(lambda: install.statuses() == ["completed"], 120)

@@ -30,24 +30,30 @@ SMALL = "[context]\nbudget_tokens = 4000"
 CHECKED = {"pay": 'check = "tools.py:was_paid"'}
 
 
-@pytest.fixture
-def kill(lab):
-    """Drives a run in another process, on this test's database. Says whether it reached the point and died there."""
+@pytest.fixture(scope="module")
+def dying(django_db_setup, tmp_path_factory):
     name = connection.settings_dict["NAME"]
     url = os.environ["DATABASE_URL"]
-    url = urlsplit(url)._replace(path=name).geturl() if url else f"sqlite:///{name}"
+    env = os.environ | {"DATABASE_URL": urlsplit(url)._replace(path=name).geturl() if url else f"sqlite:///{name}"}
+    # The model speaks plain HTTP, and each fork would spend longer on loading certificates than on a step.
+    env |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": str(tmp_path_factory.mktemp("certificates"))}
     command = [sys.executable, "-m", "tests.support.dying"]
-    with subprocess.Popen(
-        command, env=os.environ | {"DATABASE_URL": url}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as server:
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        yield server
 
-        def kill(run, point, occurrence=1):
-            print(json.dumps([run.uid, point, occurrence]), file=server.stdin, flush=True)
-            code = int(server.stdout.readline())
-            assert code in (0, -signal.SIGKILL)
-            return code != 0
 
-        yield kill
+@pytest.fixture
+def kill(lab, dying):
+    """Drives a run in another process, on this test's database. Says whether it reached the point and died there."""
+
+    def kill(run, point, occurrence=1):
+        env = {name: value for name, value in os.environ.items() if name.startswith("DEEPSEEK_")}
+        print(json.dumps([env, run.uid, point, occurrence]), file=dying.stdin, flush=True)
+        code = int(dying.stdout.readline())
+        assert code in (0, -signal.SIGKILL)
+        return code != 0
+
+    return kill
 
 
 def ending(lab, run):

@@ -3,20 +3,23 @@
 Forking spares every case the seconds that importing Django and `openai` take.
 """
 
+import gc
 import json
 import os
 import signal
 import sys
+from importlib import import_module
 from itertools import count
 
 import django
 
 
-def drive(run_id, point, occurrence):
+def drive(env, run_id, point, occurrence):
     from runs.engine import crashpoints
     from runs.engine.foreground import drive_until_stopped
     from runs.models import Run
 
+    os.environ.update(env)
     reached = count(1)
 
     def die(here):
@@ -28,10 +31,12 @@ def drive(run_id, point, occurrence):
 
 
 def main():
+    import_module("tests.support.libraries")
     os.environ["DJANGO_SETTINGS_MODULE"] = "agentops.settings"
     django.setup()
-    import runs.engine.client
-    import runs.engine.foreground  # noqa: F401
+    for name in ("runs.engine.client", "runs.engine.foreground"):
+        import_module(name)
+    gc.freeze()
 
     for line in sys.stdin:
         if not (child := os.fork()):

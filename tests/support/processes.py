@@ -7,13 +7,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import uuid
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import psycopg
 
 from tests.support.agents import wait_until
+from tests.support.databases import InstallDatabase
+from tests.support.forking import run_forked
 
 AGENTOPS = [sys.executable, "-m", "agentops"]
 
@@ -54,32 +55,28 @@ class Process:
 
 
 class Install:
-    def __init__(self, folder):
+    def __init__(self, folder, template=None):
+        """With a `template`, its database starts as a copy of that install's."""
         self.folder = folder
         self.home = folder / "home"
         self.command = AGENTOPS
         self.env = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
-        self.env.update(AGENTOPS_HOME=str(self.home), AGENTOPS_BACKOFF_SECONDS="0.01", DATABASE_URL="")
-        self._server_url = os.environ.get("TEST_DATABASE_URL")
-        self._database = f"install_{uuid.uuid4().hex}"
+        self.database = InstallDatabase(self.home, template and template.database)
+        self.env.update(AGENTOPS_HOME=str(self.home), AGENTOPS_BACKOFF_SECONDS="0.01", DATABASE_URL=self.database.url)
         self._processes = []
-        if self._server_url:
-            self._on_server(f"CREATE DATABASE {self._database}")
-            self.env["DATABASE_URL"] = urlsplit(self._server_url)._replace(path=self._database).geturl()
 
     def use_model(self, model):
         self.env.update(DEEPSEEK_BASE_URL=model.url, DEEPSEEK_API_KEY=model.api_key)
 
     def run(self, *arguments, code=0, **env):
         """Runs a command to its end. No command may ever print a traceback."""
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)],
-            env=self.env | env,
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=180,
-        )
+        arguments, options = list(map(str, arguments)), {"env": self.env | env, "cwd": self.folder, "timeout": 180}
+        # A fork is too late for the variables that Python reads as it starts.
+        same_start = _read_at_start(options["env"]) == _read_at_start(os.environ)
+        if self.command == AGENTOPS and same_start:
+            done = run_forked(arguments, **options)
+        else:
+            done = subprocess.run([*self.command, *arguments], stdin=subprocess.DEVNULL, capture_output=True, **options)
         done.errors = done.stderr.decode()
         assert "Traceback" not in done.errors, done.errors
         assert done.returncode == code, done.errors + done.stdout.decode()
@@ -101,7 +98,7 @@ class Install:
     def query(self, sql):
         """Quicker than a command, for waiting on a run."""
         url = self.env["DATABASE_URL"]
-        database = psycopg.connect(url) if url else sqlite3.connect(self.home / "agentops.sqlite3", timeout=30)
+        database = psycopg.connect(url) if url else sqlite3.connect(self.database.file, timeout=30)
         with closing(database):
             cursor = database.execute(sql)
             rows = cursor.fetchall() if cursor.description else []
@@ -114,9 +111,8 @@ class Install:
     def close(self):
         for process in self._processes:
             process.kill()
-        if self._server_url:
-            self._on_server(f"DROP DATABASE {self._database} WITH (FORCE)")
+        self.database.drop()
 
-    def _on_server(self, sql):
-        with psycopg.connect(self._server_url, autocommit=True) as server:
-            server.execute(sql)
+
+def _read_at_start(env):
+    return {name: value for name, value in env.items() if name.startswith(("PYTHON", "LANG", "LC_", "TZ"))}

@@ -54,7 +54,6 @@ class StandIn:
         if self._server is None:
             self._server = _Server(self._port, self._respond)
             self._port = self._server.server_address[1]
-            threading.Thread(target=self._server.serve_forever, args=[_TICK_SECONDS], daemon=True).start()
         return self
 
     def stop(self) -> None:
@@ -94,11 +93,19 @@ class _Server(ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 1024
+    timeout = 1
 
     def __init__(self, port: int, respond: Callable[[str, str, str, bytes], Response]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.respond = respond
         self._connections: set[socket.socket] = set()
+        self._stopping = False
+        self._listener = threading.Thread(target=self._listen, name="stand-in", daemon=True)
+        self._listener.start()
+
+    def _listen(self) -> None:
+        while not self._stopping:
+            self.handle_request()
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._connections.add(request)
@@ -109,7 +116,11 @@ class _Server(ThreadingTCPServer):
         super().shutdown_request(request)
 
     def stop(self) -> None:
-        self.shutdown()
+        self._stopping = True
+        # A connection wakes the listener at once, where `shutdown` would wait for its next poll.
+        with suppress(OSError):
+            socket.create_connection(self.socket.getsockname(), self.timeout).close()
+        self._listener.join()
         self.server_close()
         for connection in self._connections.copy():
             with suppress(OSError):
