@@ -236,3 +236,6 @@ class InboxItem(models.Model):
     requested_ms = models.BigIntegerField()
     due_ms = models.BigIntegerField(null=True)
     assignee = models.CharField(max_length=64, blank=True)
+
+
+from runs.schedules import models as schedule_models  # noqa: E402, F401
