@@ -10,7 +10,7 @@ from runs.engine import leases
 from runs.engine.driver import drive
 from runs.engine.session import Conduct, Session
 from runs.record.journal import Journal
-from runs.tools.builtins import Lookups
+from runs.tools.lookups import Lookups
 from runs.tools.processes import Outcome
 from tests.support.agents import budget, call
 from tests.support.deepseek import true_tokens, validate

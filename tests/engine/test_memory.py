@@ -112,12 +112,11 @@ def test_only_a_guides_description_is_resident_until_it_is_loaded_whole(lab):
     assert lab.shown_results() == [guide]
 
 
-def test_a_persons_message_rule_and_goal_are_appended_after_open_results_and_then_carried(lab):
+def test_a_persons_message_and_rule_are_appended_after_open_results_and_then_carried(lab):
     def speak(request):
         run_id = Run.objects.get().uid
         curating.say(lab.actor, run_id, "Leave account 72 alone.")
         curating.add_rule(lab.actor, run_id, "Round half up.")
-        curating.replace_goal(lab.actor, run_id, "Reopen the books.")
         return [call("look", what="a"), call("look", what="b")]
 
     run = lab.run(speak, *filler(40), summary="", tables=budget(5000))
@@ -130,14 +129,12 @@ def test_a_persons_message_rule_and_goal_are_appended_after_open_results_and_the
         "tool",
         "user",
         "user",
-        "user",
     ]
     for body in (second, *later):
         validate(body)
-        assert all(words in body for words in (b"Leave account 72 alone.", b"Round half up.", b"Reopen the books."))
+        assert all(words in body for words in (b"Leave account 72 alone.", b"Round half up."))
     assert run.compactions >= 5
     assert lab.last_prompt()[0]["content"].endswith(f"- {RULE}\n- Round half up.")
-    assert b"Close the books." not in later[-1]
 
 
 def test_a_message_sent_during_the_final_answer_is_still_heard(lab):

@@ -92,6 +92,7 @@ def was_paid(invoice, run_inputs):
     return f"paid {invoice}" if paid.exists() and invoice in paid.read_text().split() else None
 '''
 EFFECTS = {"look": "read", "raw": "read", "write": "repeatable", "upsert": "idempotent", "pay": "once"}
+REFUND = '[tools.refund]\npython = "tools.py:refund"\neffect = "once"\n'
 RULE = "Do not push to main."
 
 
