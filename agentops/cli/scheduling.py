@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from access.actors import Actor, actor_names, command_line_actor
-from access.errors import Conflict
+from access.errors import BadInput, Conflict
 from agentops.cli.changes import changes_json, changes_table, reason_option
 from agentops.cli.driving import input_option, named_values
 from agentops.cli.output import Command, json_option, report, table
@@ -86,7 +86,7 @@ def show(name: str, limit: int) -> None:
 def create(name: str, inputs: tuple[str, ...], computed: tuple[str, ...], reason: str, **parts: Any) -> None:
     """Add a schedule."""
     actor = command_line_actor()
-    plan = Plan(inputs=named_values(inputs), computed=named_values(computed), **_given(parts))
+    plan = Plan(inputs=named_values(inputs), computed=_kinds(computed), **_given(parts))
     managing.create(actor, name, plan, reason)
     _print(actor, name)
 
@@ -100,7 +100,7 @@ def edit(name: str, inputs: tuple[str, ...], computed: tuple[str, ...], reason: 
     """Change what is given, and keep the rest. `--input NAME=` removes an input."""
     actor = command_line_actor()
     old = managing.find_schedule(actor, name)
-    fixed, kinds = named_values(inputs), named_values(computed)
+    fixed, kinds = named_values(inputs), _kinds(computed)
     plan = replace(
         plan_of(old),
         inputs={key: value for key, value in old.inputs.items() if key not in kinds} | fixed,
@@ -155,6 +155,13 @@ def run(name: str, as_of: str, key: str, reason: str) -> None:
         raise Conflict(f"Nothing was started. {start.reason}")
     entry = showing.entries(managing.find_schedule(actor, name), [start])[0]
     report(_entry_json(entry), f"Started {start.run.uid}." if start.run else f"It is {start.outcome}. {entry.why}")
+
+
+def _kinds(pairs: tuple[str, ...]) -> dict[str, str]:
+    kinds = {name.strip(): kind.strip() for name, _, kind in (pair.partition("=") for pair in pairs)}
+    if len(kinds) < len(pairs) or not all(kinds.values()):
+        raise BadInput("Give --computed once for each input, as NAME=KIND: month=previous_month, say.")
+    return kinds
 
 
 def _given(parts: dict[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ class ScheduleForm(forms.Form):
     cron = Text(
         label="When",
         required=False,
-        help_text="Cron: minute, hour, day of the month, month, day of the week.",
+        help_text="Cron: minute, hour, day, month, weekday.",
         widget=forms.TextInput({**_CODE, "placeholder": "0 6 1 * *"}),
     )
     zone = Text(label="Time zone", required=False, widget=forms.TextInput({"required": True, "list": "zones"}))

@@ -53,9 +53,6 @@ def checked_cron(cron: str) -> str:
         first = next_time(cron, "UTC", now_ms())
     except CronSimError as error:
         raise BadInput(f"The cron expression {shown(cron)} has a {str(error).lower()} field.") from None
-    # The parser does not foresee every mix of L and # with ranges and steps.
-    except (AssertionError, TypeError):
-        raise BadInput(f"The cron expression {shown(cron)} puts a step on something that takes none.") from None
     if first is None:
         raise BadInput(f"The cron expression {shown(cron)} is never due.")
     return cron

@@ -9,6 +9,7 @@ from access.actors import actor_names
 from access.models import AuditEntry
 
 PAGE = 50
+_VERBS = {"hold.placed": "placed a hold on", "hold.lifted": "lifted the hold on", "schedule.run": "asked for a run of"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Change:
 
     @property
     def verb(self) -> str:
-        return self.action.partition(".")[2]
+        return _VERBS.get(self.action) or self.action.partition(".")[2]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def _render(request: Request, name: str, extra: dict[str, Any] | None = None, st
         "computed": list(schedule.computed.items()),
         "upcoming": [] if schedule.paused else _upcoming(plan_of(schedule)),
         "trouble": showing.trouble(schedule),
+        "lacks_key": schedule.endpoint == DEFAULT and not default_is_set(),
         "history": history[: showing.HISTORY_PAGE],
         "older": history[-2].start.pk if len(history) > showing.HISTORY_PAGE else None,
         "changes": page_of(managing.changes(request.actor, name), query_number(request, "before"), _RECENT_CHANGES),
