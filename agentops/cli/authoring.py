@@ -24,14 +24,30 @@ from runs.agents.inputs import check_inputs
 from runs.tools.arguments import parse_arguments
 from runs.tools.processes import CallContext, ToolPool
 
+STARTER_WRITTEN = """\
+Wrote an agent to {folder}. Edit agent.toml, instructions.md and tools.py, and run it:
+
+  agentops run {quoted} --goal "What do customers complain about most?"
+
+That needs DEEPSEEK_API_KEY. Without a key, add --stand-in to try it on a scripted model,
+which calls each tool once, for real, with made-up arguments."""
+CODER_WRITTEN = """\
+Wrote a coding agent to {folder}, with a failing test in its folder "project". Run it:
+
+  agentops run {quoted} --goal "Make the tests pass."
+
+That needs DEEPSEEK_API_KEY. Without a key, add --stand-in to watch a scripted model mend it.
+The agent edits the real files, and its commands are in no sandbox, so each waits for your approval."""
+
 folder_argument = click.argument("folder", type=click.Path(path_type=Path))
 
 
 @click.command()
 @folder_argument
+@click.option("--coding", is_flag=True, help="Write a coding agent, with a small project to mend.")
 @json_option
-def init(folder: Path) -> None:
-    starter = EXAMPLES / "starter"
+def init(folder: Path, coding: bool) -> None:
+    starter = EXAMPLES / ("coder" if coding else "starter")
     if taken := [path.name for path in starter.iterdir() if (folder / path.name).exists()]:
         raise BadInput(f"{folder} already has {', '.join(sorted(taken))}; nothing was written. Name a new folder.")
     try:
@@ -44,13 +60,8 @@ def init(folder: Path) -> None:
         )
     except OSError as error:
         raise BadInput(f"{folder} cannot be written: {error.strerror or error}.") from None
-    command = f'agentops run {shlex.quote(str(folder))} --goal "What do customers complain about most?"'
-    report(
-        {"folder": str(folder)},
-        f"Wrote an agent to {folder}. Edit agent.toml, instructions.md and tools.py, and run it:\n\n  {command}\n\n"
-        "That needs DEEPSEEK_API_KEY. Without a key, add --stand-in to try it on a scripted model,\n"
-        "which calls each tool once, for real, with made-up arguments.",
-    )
+    wording = CODER_WRITTEN if coding else STARTER_WRITTEN
+    report({"folder": str(folder)}, wording.format(folder=folder, quoted=shlex.quote(str(folder))))
 
 
 @click.command()

@@ -1,12 +1,14 @@
 """Scripts that decide from the request alone, so they forget whatever a policy drops."""
 
 from agentops.demo.standin.answers import Answer, Json
-from agentops.demo.standin.brains import audit, tour
+from agentops.demo.standin.brains import audit, coder, tour
 from agentops.demo.standin.brains.conversation import read
 
 
 def demo_brain(request: Json) -> Answer:
     conversation = read(request)
+    if coder.recognises(conversation) and not conversation.wants_summary:
+        return coder.next_step(conversation)
     script = audit if audit.recognises(conversation) else tour
     if conversation.wants_summary:
         return Answer(script.summarise(conversation))
