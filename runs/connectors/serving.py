@@ -16,7 +16,7 @@ from runs.tools.child import results, runner
 
 # The drivers hold a whole message or row before we see any of it, so an endless one must be stopped from outside.
 # A resource limit would pass to the servers and commands that we start.
-MAX_MEMORY_BYTES = 2**30
+MAX_MEMORY_BYTES = 512 * 2**20
 MEMORY_CHECK_SECONDS = 0.1
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from runs.agents.folder import read_folder
 from runs.tools.processes import CallContext, ToolPool
-from tests.support.folders import write_tools
+from tests.support.folders import HEAD, write_folder, write_tools
 
 # Set it to run these tests' tools under another version of Python.
 INTERPRETER = os.environ.get("TEST_TOOL_INTERPRETER")
@@ -35,5 +35,22 @@ def make_agent(tmp_path_factory):
         return agents[-1]
 
     yield make
+    for agent in agents:
+        agent.pool.close()
+
+
+@pytest.fixture(scope="module")
+def connect(tmp_path_factory):
+    """Makes an agent from the tables of its manifest. `variables` stay set until the module's tests are over."""
+    agents = []
+
+    def make(tables, files=(), **variables):
+        for name, value in variables.items():
+            patch.setenv(name, str(value))
+        agents.append(Agent(write_folder(tmp_path_factory.mktemp("agent"), HEAD + tables, files)))
+        return agents[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        yield make
     for agent in agents:
         agent.pool.close()
