@@ -219,7 +219,7 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     with journal.commit() as state:
         call = call_in_doubt(journal.run, state, even_if_active=True)
         if call is None or call.started != started:
-            if _was_settled(journal.run, started, actor, verdict):
+            if _was_settled(journal, started, actor, verdict, evidence.content):
                 return journal.run
             raise Conflict("That call is not in doubt: it has been settled already, or its result has come in.")
         if state.status == "cancelled" and verdict == "run_again":
@@ -230,15 +230,14 @@ def settle(actor: Actor, run_id: str, started: int, verdict: e.Verdict, note: st
     return journal.run
 
 
-def _was_settled(run: Run, started: int, actor: Actor, verdict: e.Verdict) -> bool:
+def _was_settled(journal: Journal, started: int, actor: Actor, verdict: e.Verdict, note: bytes) -> bool:
     """By this same answer, sent before."""
-    starts = decoded(stored(run, e.CallStarted).filter(seq=started))
-    answers = decoded(
-        stored(run, e.CallSettled).filter(step__in=[s.step for s in starts], seq__gt=started).order_by("seq")
-    )
-    match [event.payload for event in (*starts, *answers)]:
-        case [e.CallStarted() as start, e.CallSettled() as answer, *_]:
-            return (answer.call, answer.by, answer.verdict) == (start.call, actor.id, verdict)
+    steps = stored(journal.run, e.CallStarted).filter(seq=started).values("step")
+    for event in decoded(
+        stored(journal.run, e.CallSettled).filter(step__in=steps, seq__gt=started).order_by("seq")[:1]
+    ):
+        if isinstance(answer := event.payload, e.CallSettled):
+            return (answer.by, answer.verdict, journal.texts(event.evidence or "")) == (actor.id, verdict, note)
     return False
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from access.actors import command_line_actor
 from access.errors import BadInput
 from access.ids import new_id
-from agentops.cli.driving import deploy_with_cautions, input_option, named_values
+from agentops.cli.driving import input_option, named_values
 from agentops.cli.output import json_option, note, print_bytes, print_json, report, wants_json
 from agentops.demo.seed import EXAMPLES
 from compaction.messages import as_text
@@ -62,19 +61,6 @@ def init(folder: Path, coding: bool) -> None:
         raise BadInput(f"{folder} cannot be written: {error.strerror or error}.") from None
     wording = CODER_WRITTEN if coding else STARTER_WRITTEN
     report({"folder": str(folder)}, wording.format(folder=folder, quoted=shlex.quote(str(folder))))
-
-
-@click.command()
-@folder_argument
-@json_option
-def deploy(folder: Path) -> None:
-    agent = read_folder(folder)
-    version, created = deploy_with_cautions(command_line_actor(), agent)
-    name = agent.definition.name
-    text = (
-        f"Deployed {name} v{version.number}." if created else f"{name} v{version.number} is the same, and is current."
-    )
-    report({"agent": name, "version": version.number, "created": created}, text)
 
 
 @click.command()

@@ -16,7 +16,7 @@ from agentops.cli.output import json_option, note
 from agentops.cli.reading import STAND_IN_LABEL, print_run
 from runs import actions
 from runs.agents.cautions import cautions
-from runs.agents.folder import Folder, read_folder
+from runs.agents.folder import read_folder
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import deploy
 from runs.describing import describe
@@ -25,7 +25,7 @@ from runs.engine.endpoints import DEFAULT, STAND_IN
 from runs.engine.foreground import drive_until_stopped
 from runs.engine.readiness import lacking
 from runs.finding import find_run
-from runs.models import AgentVersion, Run
+from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import load_state
 from runs.record.state import ACTIVE, FINAL
@@ -56,20 +56,15 @@ def run(folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, detach
     endpoint = STAND_IN if stand_in else DEFAULT
     if not detach and (lack := lacking(agent.definition, endpoint)):
         raise BadInput(lack.why + " --stand-in tries the agent on a scripted model." * (lack.cause == "no_endpoint"))
-    version, _ = deploy_with_cautions(actor, agent)
+    version, created = deploy(actor, agent, promote=None)
+    for caution in cautions(agent) if created else ():
+        note(f"Warning: {caution}")
     name = agent.definition.name
     started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach)
     if detach:
         print_run(actor, started)
     else:
         _drive(actor, started, quiet, leased=True)
-
-
-def deploy_with_cautions(actor: Actor, agent: Folder) -> tuple[AgentVersion, bool]:
-    version, created = deploy(actor, agent)
-    for caution in cautions(agent) if created else ():
-        note(f"Warning: {caution}")
-    return version, created
 
 
 def named_values(pairs: tuple[str, ...]) -> dict[str, str]:

@@ -18,7 +18,7 @@ GOAL = "Audit the month's supplier invoices, request a credit note for each over
 def demo_run(actor: Actor) -> Run:
     """The unfinished demo run, or a new one. It uses the stand-in even when a key is set: nobody asked to pay."""
     folder = read_folder(EXAMPLES / "invoice-audit")
-    deploy(actor, folder)
+    deploy(actor, folder, promote=None)
     name = folder.definition.name
     unfinished = list_runs(actor, RunFilter(agent=name, stand_in=True)).exclude(status__in=FINAL).first()
     return unfinished or actions.start_run(actor, name, GOAL, endpoint=STAND_IN)

@@ -84,7 +84,7 @@ class DecisionForm(forms.Form):
 
 
 class TellForm(forms.Form):
-    kind = forms.ChoiceField(label="Send as", choices=[(kind, kind) for kind in ("message", "rule", "goal")])
+    kind = forms.ChoiceField(label="Send as", choices=[(kind, kind) for kind in ("message", "rule")])
     text = Text(required=False)
 
 

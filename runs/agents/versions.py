@@ -27,8 +27,11 @@ from runs.models import Agent, AgentVersion
 MAX_DIFF_BYTES = 200_000
 
 
-def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool = True) -> tuple[AgentVersion, bool]:
-    """Stores the folder as a version, and says whether that is new. An agent's first version is always promoted."""
+def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | None = True) -> tuple[AgentVersion, bool]:
+    """Stores the folder as a version, and says whether that is new. An agent's first version is always promoted.
+
+    With `promote` None it is promoted only if it is new, so that a version which was reverted stays so.
+    """
     actor.require(Role.ADMIN, "deploy an agent")
     reason = audit.checked_reason(reason)
     workspace = actor.workspace
@@ -50,7 +53,7 @@ def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool = Tr
                 files={path: [draft.ref, draft.blob_digest.hex()] for path, draft in drafts.items()},
                 created_by=actor.id,
             )
-        if promote or agent.current_id is None:
+        if (created if promote is None else promote) or agent.current_id is None:
             _make_current(actor, agent, version, reason, "deployed" if created else "")
         elif created:
             audit.record(actor, "version.staged", f"{agent.name} v{version.number}", reason)

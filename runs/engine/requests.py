@@ -12,6 +12,7 @@ from compaction.prices import Usage, price_at
 from runs.clock import now_ms
 from runs.engine import crashpoints
 from runs.engine.completions import Completion, Fault
+from runs.engine.endpoints import DEFAULT
 from runs.engine.session import Session, stop
 from runs.record import events as e
 from runs.record.fold import BAD_REPLIES
@@ -98,7 +99,11 @@ def record_fault(session: Session, answer: Answer) -> None:
     journal.append(event, journal.prepare(text))
     if not again:
         tried = f" Tried {state.faults} times." if state.faults > 1 else ""
-        why = f"{fault.message.rstrip('. ')}.{tried} {ADVICE.get(fault.cause, '')}".strip()
+        advice = ADVICE.get(fault.cause, "")
+        if state.endpoint != DEFAULT:
+            named = f"AGENTOPS_ENDPOINT_{state.endpoint.upper()}"
+            advice = advice.replace("DEEPSEEK_API_KEY", f"{named}_KEY").replace("DEEPSEEK_BASE_URL", f"{named}_URL")
+        why = f"{fault.message.rstrip('. ')}.{tried} {advice}".strip()
         stop(journal, "halted" if fault.cause == "context_overflow" else "failed", fault.cause, why)
 
 

@@ -178,7 +178,7 @@ def test_an_approval_that_has_lapsed_when_the_call_would_start_is_asked_for_agai
     (first,) = inbox(finance)
     approvals.approve(finance, run.uid, first.seq)
     if lapse == "expired":
-        monkeypatch.setattr("runs.engine.approving.now_ms", lambda: now_ms() + 3_700_000)
+        monkeypatch.setattr("runs.review.authority.now_ms", lambda: now_ms() + 3_700_000)
     else:
         member(lab, "fin", groups=[])
 

@@ -137,7 +137,7 @@ def test_the_ledger_can_be_rebuilt_from_the_events(lab):
     with write_transaction():
         projections.rebuild(run)
     assert rows() == before
-    assert [(row["outcome"], row["superseded"]) for row in before] == [
+    assert [(row["outcome"], bool(row["superseded"])) for row in before] == [
         ("failed", True), ("ok", False), ("failed", False), ("failed", False)
     ]  # fmt: skip
 

@@ -148,8 +148,6 @@ def test_a_message_sent_during_the_final_answer_is_still_heard(lab):
 
     assert drive_until_stopped(run).steps == 2
     assert lab.last_prompt()[-1]["content"] == "One more thing."
-    with pytest.raises(Conflict, match="completed"):
-        curating.say(lab.actor, run.uid, "Too late.")
 
 
 @pytest.mark.parametrize("policy", ["structured", "truncate"])

@@ -84,11 +84,12 @@ def test_a_move_to_another_version_model_endpoint_and_policy_with_a_note(lab, mo
 
     with StandIn(lambda request: lab.brain(request), keep_requests=True) as backup:
         monkeypatch.setenv("AGENTOPS_ENDPOINT_BACKUP_URL", backup.url)
+        monkeypatch.setenv("AGENTOPS_ENDPOINT_BACKUP_KEY", backup.api_key)
         move = Move(2, "deepseek-v4-pro", "backup", "mask")
         for _ in range(2):
             actions.resume(lab.actor, run.uid, actions.NewLimits(steps=9), move=move, note="Mind the cents.")
         run = lab.go_on(run)
-    print(lab.why(run))
+
     assert (run.status, run.agent_version, run.model, run.compactions) == ("completed", 2, "deepseek-v4-pro", 0)
     assert (len(lab.step_requests()), len(backup.requests), len(lab.events(run, "user_message"))) == (2, 3, 1)
     body = backup.requests[-1].body

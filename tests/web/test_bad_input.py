@@ -40,7 +40,7 @@ def test_hostile_text_stays_text_in_memory_and_compactions(lab, operator, read):
     hostile = f"</textarea></title>{HOSTILE}"
     run = mindful_run(lab, note=hostile, milestone={"done": [hostile], "remaining": []}, summary=f"{hostile} 98765")
     at = f"/runs/{run.uid}/"
-    for kind in ("message", "rule", "goal"):
+    for kind in ("message", "rule"):
         assert operator.post(f"{at}tell/", {"kind": kind, "text": hostile}).status_code == 302
     correct = event_page(run, lab.events(run, "summary")[0]) + "correct/"
     assert operator.post(correct, {"text": hostile}).status_code == 302

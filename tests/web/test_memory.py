@@ -33,7 +33,7 @@ def test_it_shows_what_the_agent_keeps_and_a_note_becomes_a_rule(lab, operator, 
     assert lab.events(run, "preview")[0].seq in folded
 
 
-def test_a_message_a_rule_and_a_goal_reach_the_agent(lab, operator, read):
+def test_a_message_and_a_rule_reach_the_agent(lab, operator, read):
     run = lab.run(call("look", what="a"), tables="[limits]\nsteps = 1")
     at = f"/runs/{run.uid}/"
     refused = Page(operator.post(f"{at}tell/", {"kind": "rule", "text": "Be careful. " * 400}), 400)
@@ -41,11 +41,10 @@ def test_a_message_a_rule_and_a_goal_reach_the_agent(lab, operator, read):
     assert "Be careful. </textarea>" in refused.html
     assert "checked" in refused.all("input", value="rule")[0]
 
-    told = {"message": "Use the July file.", "rule": "Never delete.", "goal": "Close August."}
+    told = {"message": "Use the July file.", "rule": "Never delete."}
     for kind, text in told.items():
         page = Page(operator.post(f"{at}tell/", {"kind": kind, "text": text}, follow=True))
-    assert "set by olive after step 1 Close August. Close the books. superseded" in page.text
-    assert "Yet to be told Use the July file. [New rule] Never delete. [New goal]" in page.text
+    assert "Yet to be told Use the July file. [New rule] Never delete." in page.text
 
     lab.resume(run, steps=9)
     timeline = read(at).text
@@ -54,7 +53,7 @@ def test_a_message_a_rule_and_a_goal_reach_the_agent(lab, operator, read):
         assert any(text in message["content"] for message in lab.last_prompt())
     assert "Told the agent [New rule] Never delete." in timeline
     assert not read(f"{at}memory/").posts_to
-    late = Page(operator.post(f"{at}tell/", {"kind": "message", "text": "One more thing."}), 409)
+    late = Page(operator.post(f"{at}tell/", {"kind": "rule", "text": "One more thing."}), 409)
     assert "You wrote: One more thing." in late.text
 
 

@@ -56,7 +56,7 @@ def test_a_doubt_shows_its_key_and_cause_and_can_be_settled_after_a_cancel(lab, 
     operator.post(f"{at}cancel/")
     page = read(at)
     assert f"Idempotency key {idempotency_key(run, doubted.shared, doubted.key)}" in page.text
-    assert f"Interruption {lab.text(doubted.explanation)}" in page.text
+    assert f"Interruption {lab.text(doubted.explanation.ref)}" in page.text
     assert [choice["value"] for choice in page.all("input", name="verdict")] == ["happened", "failed"]
     page = Page(operator.post(f"{at}settle/", {"started": doubted.started, "verdict": "happened"}, follow=True))
     assert "Settled: pay took effect by olive" in page.text

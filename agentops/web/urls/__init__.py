@@ -32,11 +32,6 @@ _run = [
     path("steps/", run.jump_to_step, name="jump"),
     path("steps/<ordinal:step>/prompt/", prompt.prompt_page, name="prompt"),
     path("steps/<ordinal:step>/prompt/download/", prompt.download_prompt, name="prompt-download"),
-    path("pause/", steering.pause, name="pause"),
-    path("resume/", steering.resume, name="resume"),
-    path("cancel/", steering.cancel, name="cancel"),
-    path("settle/", steering.settle, name="settle"),
-    path("approvals/<ordinal:seq>/", approvals.approval_page, name="approval"),
     path("context/", context.context_page, name="context"),
     path("compact/", context.compact, name="compact"),
     path("memory/", memory.memory_page, name="memory"),
@@ -71,7 +66,6 @@ urlpatterns = [
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("password/", accounts.password, name="password"),
-    path("inbox/", approvals.inbox_page, name="inbox"),
     path("runs/", lists.runs, name="runs"),
     path("runs/<str:run_id>/", include(_run)),
     path("agents/", agents.agent_list, name="agents"),
@@ -81,8 +75,7 @@ urlpatterns = [
     path("holds/", holds.holds_page, name="holds"),
     path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
-    path("evidence/<str:ref>/", evidence.evidence_page, name="evidence"),
-    path("evidence/<str:ref>/download/", evidence.download, name="download"),
+    *(path("", include(f"agentops.web.urls.{area}")) for area in ("operating", "inbox", "evidence")),
 ]
 
 handler400 = errors.bad_request
