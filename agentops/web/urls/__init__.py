@@ -4,10 +4,8 @@ from agentops.web import errors
 from agentops.web.pages import (
     accounts,
     agents,
-    approvals,
     context,
     curating,
-    evidence,
     health,
     holds,
     lists,
@@ -15,7 +13,6 @@ from agentops.web.pages import (
     prompt,
     run,
     schedules,
-    steering,
     upload,
     versions,
 )
