@@ -42,8 +42,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     call: int | None = None
     tool: str = ""
     failed: bool = False
-    # A result that a baseline has hidden, or a reply without its reasoning or without all but its calls' names.
-    shortened: Literal["", "masked", "reasoning", "all"] = ""
+    # A result that a baseline has hidden, or a reply without its reasoning, its arguments too, or all but names.
+    shortened: Literal["", "masked", "reasoning", "arguments", "all"] = ""
 
     def refs(self) -> Iterator[str]:
         """The evidence needed to write it out."""

@@ -37,6 +37,10 @@ def without_reasoning(reply: Message, context: Context) -> Message:
     return _counted(replace(reply, shortened="reasoning"), context)
 
 
+def without_arguments(reply: Message, context: Context) -> Message:
+    return reply if reply.shortened == "all" else _counted(replace(reply, shortened="arguments"), context)
+
+
 def as_reference(message: Message, context: Context) -> Message:
     if message.kind == "reply":
         note = f"[This reply and its arguments are in {message.ref}]"

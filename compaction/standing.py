@@ -15,6 +15,8 @@ _TITLES: dict[Topic, str] = {
     "commands": "Commands and writes that succeeded",
     "exceptions": "Exceptions that you raised, still open",
     "subtasks": "Results of subtasks",
+    "findings": "Findings",
+    "deliverable": "The deliverable",
 }
 # The most of the state's share that one topic takes. A coding agent's commands and tracebacks never stop coming.
 _MOST: dict[Topic, float] = {
@@ -26,6 +28,8 @@ _MOST: dict[Topic, float] = {
     "commands": 0.04,
     "exceptions": 0.5,
     "subtasks": 1,
+    "findings": 1,
+    "deliverable": 1,
 }
 # Failures up to this size, and the latest of any size, are not held to their topic's part.
 _SHORT_FAILURE_TOKENS = 180

@@ -84,7 +84,7 @@ def shown_reply(message: Message, read: Reader) -> Reply:
     if message.shortened == "reasoning":
         return Reply(reply.content, "", reply.tool_calls)
     calls = tuple(Call(call.id, Function(call.function.name, "{}")) for call in reply.tool_calls)
-    return Reply(render(message.parts, read), "", calls)
+    return Reply(reply.content if message.shortened == "arguments" else render(message.parts, read), "", calls)
 
 
 class MessageEncoder:

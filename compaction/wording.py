@@ -39,8 +39,7 @@ class Wording:
         return (f"after step {step}, the user said: ", *self.words(span))
 
 
-def goal_text(goal: Span, inputs: Span | None, superseded: Span | None, handoff: Span | None = None) -> Parts:
+def goal_text(goal: Span, inputs: Span | None, superseded: Span | None) -> Parts:
     given: Parts = ("\n\nInputs: ", inputs) if inputs else ()
     replaced = (f"\n\n[This supersedes the earlier goal, {superseded.ref}, which is cancelled.]",) if superseded else ()
-    handed: Parts = ("\n\n[Handoff from the work on that goal]\n", handoff) if handoff else ()
-    return (goal, *given, *replaced, *handed)
+    return (goal, *given, *replaced)

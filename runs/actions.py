@@ -26,7 +26,8 @@ from runs.models import SUBTASK, Run
 from runs.operating.freshness import stale_results
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting
-from runs.operating.reopening import reopen, take_over
+from runs.engine.reopening import reopen
+from runs.operating.resting import take_over
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once

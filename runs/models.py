@@ -36,6 +36,23 @@ class AgentVersion(models.Model):
         constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_a_number")]
 
 
+class MetricDefinition(models.Model):
+    """Immutable. One version of what a metric means to an agent; its text is evidence."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    metric = models.CharField(max_length=64)
+    version = models.IntegerField()
+    text_ref = models.CharField(max_length=16)
+    # A keyed digest of the text in the agent's folder that it came from; empty for a person's correction.
+    seed = models.CharField(max_length=32, blank=True)
+    reason = models.TextField(blank=True)
+    created_by = models.CharField(max_length=16, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "metric", "version"], name="one_definition_a_version")]
+
+
 class Hold(models.Model):
     """Stops work at the gate until it is lifted. With no agent and no tool, it holds the whole workspace."""
 
@@ -219,6 +236,53 @@ class Sighting(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     fingerprint = models.BigIntegerField()
     seq = models.IntegerField()
+
+
+class Ruling(models.Model):
+    """A rejection or correction of a finding, which later findings must answer. A projection of the events."""
+
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    finding = models.IntegerField()
+    metric = models.CharField(max_length=64, db_index=True)
+    period = models.CharField(max_length=64)
+    whole_report = models.BooleanField()
+    at_ms = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["period"], condition=models.Q(whole_report=True), name="rulings_on_reports")]
+
+
+class Reliance(models.Model):
+    """An event that rests on a piece of evidence, for tracing backwards. A projection of the events."""
+
+    pk = models.CompositePrimaryKey("run_id", "seq", "ref")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
+    seq = models.IntegerField()
+    ref = models.CharField(max_length=16, db_index=True)
+    kind = models.CharField(max_length=32)
+
+
+class Acceptance(models.Model):
+    """A run's accepted deliverable, from which the next period starts. A projection of the events."""
+
+    run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+")
+    seq = models.IntegerField()
+    period = models.CharField(max_length=64)
+    at_ms = models.BigIntegerField()
+
+
+class DraftComment(models.Model):
+    """A comment that its writer has yet to send. It is no part of the record until then."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    by = models.CharField(max_length=16)
+    version = models.IntegerField()
+    # Bytes of that version; equal for a comment on the whole.
+    start = models.IntegerField()
+    end = models.IntegerField()
+    text = models.TextField()
 
 
 class InboxItem(models.Model):

@@ -89,6 +89,8 @@ class Tool(Struct, frozen=True):
     # The tool that reverses this one. It is called with those of the same arguments that it takes.
     undo: str | None = None
     fresh_minutes: float | None = None
+    # The gate refuses it until the deliverable is accepted.
+    after_acceptance: bool = False
     connector: Connector | None = None
 
     @property
@@ -170,5 +172,7 @@ class Definition(Struct, frozen=True):
     period: str | None = None
     metrics: dict[str, Metric] = {}
     deliverable: Deliverable | None = None
+    # Set in the narrowed definition that a subtask works by, and never in a stored one.
+    subtask: str = ""
     # Those of `env` that only connectors asked for. Python tools do not get them.
     connector_env: tuple[str, ...] = ()

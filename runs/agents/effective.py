@@ -41,4 +41,5 @@ def for_subtask(parent: Definition, name: str) -> Definition:
         subtasks={},
         phases={},
         deliverable=None,
+        subtask=name,
     )

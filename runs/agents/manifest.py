@@ -141,6 +141,7 @@ TOOL_KEYS: dict[str, values.Reader] = {
     "show": values.list_of(json_path),
     "undo": values.filled_text,
     "fresh_minutes": values.minutes,
+    "after_acceptance": values.flag,
 }
 TABLES = {
     "[limits]": LIMIT_KEYS,

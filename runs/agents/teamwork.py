@@ -66,6 +66,9 @@ def read_tables(tables: Tables, agent: dict[str, Any]) -> dict[str, Any]:
         tables.require_known(("period",), [agent["period"]], agent["inputs"], "inputs")
     for tool in agent["tools"].values():
         tables.require_known(("tools", tool.name, "undo"), filter(None, [tool.undo]), agent["tools"], "tools")
+        if tool.after_acceptance and "deliverable" not in read:
+            cause = "'after_acceptance' needs something to accept. Add a [deliverable] table."
+            raise tables.document.fault(("tools", tool.name, "after_acceptance"), cause)
     return read
 
 

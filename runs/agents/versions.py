@@ -18,6 +18,7 @@ from access.models import AuditEntry, Role, Workspace
 from access.transactions import write_transaction
 from evidence import writing
 from evidence.reading import Texts, originals
+from runs.agents import metrics
 from runs.agents.definition import Definition
 from runs.agents.files import write_files
 from runs.agents.folder import Folder
@@ -53,6 +54,7 @@ def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | No
                 files={path: [draft.ref, draft.blob_digest.hex()] for path, draft in drafts.items()},
                 created_by=actor.id,
             )
+        metrics.seed(agent, folder.definition, actor.id, promoted=False)
         if (created if promote is None else promote) or agent.current_id is None:
             _make_current(actor, agent, version, reason, "deployed" if created else "")
         elif created:
@@ -102,6 +104,7 @@ def _make_current(actor: Actor, agent: Agent, version: AgentVersion, reason: str
     verb = verb or ("reverted" if agent.current and version.number < agent.current.number else "promoted")
     agent.current = version
     agent.save(update_fields=["current"])
+    metrics.seed(agent, definition_of(actor.workspace, version), actor.id, promoted=True)
     audit.record(actor, f"version.{verb}", f"{agent.name} v{version.number}", reason)
     return True
 

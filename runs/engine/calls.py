@@ -14,7 +14,7 @@ from evidence.writing import JSON
 from runs.engine import crashpoints, delegating, guards
 from runs.engine.answering import earlier_result, known_result, refusal, stubbed_result
 from runs.engine.approving import hold_for_approval
-from runs.engine.executing import Interrupted, Started, execute
+from runs.engine.executing import Interrupted, Started, built_in_result, execute
 from runs.engine.holding import find_hold, stop_at
 from runs.engine.results import Result, append_result, make_result
 from runs.engine.session import Session, stop
@@ -28,7 +28,9 @@ from runs.tools.grounding import ungrounded
 
 MAX_PARALLEL_READS = 8
 # Each of these changes what the calls after it may do, or waits for a person.
-_ALONE = ("milestone", "ask", "submit_result")
+_ALONE = ("milestone", "ask", "submit_result", "record_finding", "write_deliverable")
+# A reviewer writes beside the agent, so this one is checked and stored in one commit.
+_UNDER_LOCK = ("write_deliverable",)
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,10 @@ def _take_on(session: Session, call: OpenCall, one: Asked, started: list[Started
             return _pass_on(session, call, one.call, decision)
         except Unanswerable as error:
             append_result(session, refusal(session, call, decision.tool.name, str(error)), one.call)
+    elif decision.tool.name in _UNDER_LOCK:
+        start = _start(session, call, one.call, decision)
+        journal.flush()
+        append_result(session, built_in_result(session, start), one.call, decision.key)
     else:
         started.append(_start(session, call, one.call, decision))
     return True
@@ -121,7 +127,9 @@ def _decide(session: Session, call: OpenCall, one: Asked) -> Allowed | Refused |
 def _pass_on(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> bool:
     """To a subtask or to a person."""
     if allowed.tool.name == "delegate":
-        return delegating.start(session, call, asked, allowed.arguments)
+        if known := delegating.known_result(session, call, allowed.key):
+            append_result(session, known, asked, allowed.key)
+        return bool(known) or delegating.start(session, call, asked, allowed.arguments, allowed.key)
     question = session.keeping.question(call.call, allowed.arguments)
     session.journal.append(question.payload, question.evidence)
     if call.status != "awaiting":

@@ -17,6 +17,8 @@ from runs.agents.definition import Definition, InputValue, Limits
 from runs.agents.effective import for_subtask
 from runs.agents.inputs import check_inputs
 from runs.engine.opening import Opening, open_run
+from runs.engine.results import Result, from_evidence
+from runs.record.casebook import Casebook
 from runs.engine.session import Session, stop
 from runs.models import SUBTASK, Run
 from runs.record import events as e
@@ -30,7 +32,7 @@ MOST_AT_ONCE = 20
 _SMALLEST_AMOUNT = Decimal("0.000001")
 
 
-def start(session: Session, call: OpenCall, asked: Call, arguments: dict[str, Any]) -> bool:
+def start(session: Session, call: OpenCall, asked: Call, arguments: dict[str, Any], key: str) -> bool:
     """Call inside a commit. False if the call must wait."""
     journal, state = session.journal, session.state
     name, under_way = arguments["subtask"], len(state.calls("delegated"))
@@ -44,8 +46,19 @@ def start(session: Session, call: OpenCall, asked: Call, arguments: dict[str, An
     if under_way >= MOST_AT_ONCE or not limits.cost_usd:
         return False
     evidence = journal.prepare(asked.function.arguments, JSON)
-    journal.append(e.SubtaskStarted(call.call, name, new_id("run"), len(evidence.content), limits), evidence)
+    journal.append(e.SubtaskStarted(call.call, name, new_id("run"), len(evidence.content), limits, key), evidence)
     return True
+
+
+def known_result(session: Session, call: OpenCall, key: str) -> Result | None:
+    """The same subtask and goal again is answered from the record, while the definitions that it used stand."""
+    session.journal.flush()
+    book = Casebook(session.run, session.state, session.texts)
+    for event, ended in reversed(book.subtask_results):
+        if ended.key == key and not book.outdated_by(ended.definitions):
+            preface = f"[Not run again: step {event.step} delegated the same, and its result stands.]\n"
+            return from_evidence(session, call.call, "delegate", "ok", event.span(ended.size), preface)
+    return None
 
 
 def unreserved(state: State) -> Decimal:

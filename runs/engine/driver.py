@@ -14,12 +14,14 @@ from runs.engine.compacting import tend_context
 from runs.engine.holding import find_hold, stop_at
 from runs.engine.leases import Lease
 from runs.engine.readiness import lacking
+from runs.engine.reopening import refresh_prompt
 from runs.engine.session import Conduct, Session, stop
 from runs.engine.stepping import take_step
 from runs.models import SUBTASK
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
 from runs.record.state import ACTIVE, ROLLED_BACK
+from runs.review import definitions
 from runs.signals import run_due
 
 log = logging.getLogger(__name__)
@@ -58,6 +60,7 @@ def _drive(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> None:
             relatives.cancel_unwanted(journal)
         if state.status == "queued" or (took_over and state.status == "running"):
             journal.append(e.DriverStarted(lease.fence, took_over))
+        definitions.follow(journal, session.definition)
         doubts.mark_interrupted(journal, lease.taken_from)
         if lack:
             stop(journal, "failed", lack.cause, f"In the process that took the run: {lack.why} {_ELSEWHERE}")
@@ -113,7 +116,7 @@ def _advance(session: Session) -> None:
     elif hold := find_hold(journal):
         with journal.commit():
             stop_at(journal, hold)
-    elif not tend_context(session):
+    elif not (refresh_prompt(session) or tend_context(session)):
         take_step(session)
 
 

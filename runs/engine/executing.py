@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from access.transactions import give_back_connection
 from compaction.memory import Pager, Unanswerable
+from compaction.messages import render
 from compaction.structured import page_allowance
 from compaction.wire import Call
 from evidence.writing import TEXT, Draft
@@ -15,11 +16,15 @@ from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.ledger import idempotency_key
 from runs.tools.builtins import BUILT_IN
+from runs.tools.deliverable_tool import write_deliverable
+from runs.tools.finding_tool import record_finding
 from runs.tools.gate import Allowed
 from runs.tools.keeping import KEEPING
 from runs.tools.lookups import Lookups
 from runs.tools.pools import ToolRunner
 from runs.tools.processes import CallContext, Outcome
+
+_REPORTING = {"record_finding": record_finding, "write_deliverable": write_deliverable}
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,16 @@ class Interrupted:
 
 def call_context(session: Session, allowed: Allowed) -> CallContext:
     key = idempotency_key(session.run, allowed.tool.shares_ledger, allowed.key)
-    return CallContext(session.run.uid, session.inputs, key, session.cancellation.of_call(allowed.tool.effect))
+    final = session.state.deliverable if allowed.tool.after_acceptance else None
+    abort = session.cancellation.of_call(allowed.tool.effect)
+    return CallContext(session.run.uid, session.inputs, key, abort, final and render([final.span], session.texts))
 
 
 def execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:
     crashpoints.reach("before_tools")
     outcomes = _run_in_processes(session, [start for start in started if start.allowed.tool.python != BUILT_IN])
     return [
-        _ending(session, start, *outcomes[start.call]) if start.call in outcomes else _built_in(session, start)
+        _ending(session, start, *outcomes[start.call]) if start.call in outcomes else built_in_result(session, start)
         for start in started
     ]
 
@@ -83,14 +90,14 @@ def _call(runner: ToolRunner, allowed: Allowed, context: CallContext) -> Outcome
     return runner.call(allowed.tool, allowed.arguments, context)
 
 
-def _built_in(session: Session, start: Started) -> Result:
+def built_in_result(session: Session, start: Started) -> Result:
     name, arguments = start.allowed.tool.name, start.allowed.arguments
     try:
         if name in KEEPING:
-            kept = session.keeping.keep(name, arguments)
-            return make_result(
-                session, start.call, name, "ok", kept.answer.encode(), before=[(kept.payload, kept.evidence)]
-            )
+            keeping = session.keeping
+            kept = _REPORTING[name](keeping, arguments) if name in _REPORTING else keeping.keep(name, arguments)
+            entries = [(kept.payload, kept.evidence), *kept.more]
+            return make_result(session, start.call, name, "ok", kept.answer.encode(), before=entries)
         pager = Pager(page_allowance(session.estimated_budget, session.state.reply_calls), session.count)
         page = Lookups(session.task, session.definition, pager).answer(name, arguments)
     except Unanswerable as error:

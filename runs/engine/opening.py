@@ -17,6 +17,9 @@ from runs.engine.counting import token_counter
 from runs.engine.endpoints import STAND_IN
 from runs.record import events as e
 from runs.record.journal import Entry, Journal
+from runs.record.task import goal_of, instructions_of
+from runs.review import definitions
+from runs.review.frozen import prior_period
 from runs.tools.builtins import tools_of
 
 
@@ -61,6 +64,12 @@ def respond_ms(definition: Definition) -> int:
 def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), **origin: Any) -> None:
     """`carried` are events that the first prompt builds on; `origin` are further fields of the first event."""
     definition, count = opening.definition, token_counter()
+    period = e.as_period(opening.inputs.get(definition.period or "", ""))
+    if definition.metrics:
+        carried = [*definitions.entries(journal, definition.name, definition.metrics), *carried]
+    if definition.deliverable:
+        budget = definition.context.budget_tokens
+        carried = [*carried, *prior_period(journal, definition.name, period, opening.endpoint == STAND_IN, budget)]
 
     def message(kind: Kind, span: Span, seq: int, parts: Sequence[Part]) -> Message:
         return Message(kind, MESSAGE_TOKENS + count(render(parts, journal.texts)), joined(parts), seq, span.ref)
@@ -81,6 +90,7 @@ def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), 
             rules_tokens=definition.context.rules_tokens,
             phase=next(iter(definition.phases), ""),
             respond_ms=respond_ms(definition),
+            period=period,
             **origin,
         )
         journal.append(created, text)
@@ -96,8 +106,8 @@ def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), 
         assert state.instructions is not None
         assert state.goal is not None
         messages = (
-            message("instructions", state.instructions, instructed.seq, [state.instructions, *rules_text(state.rules)]),
-            message("goal", state.goal, 1, goal_text(state.goal, state.inputs, state.superseded_goal, state.handoff)),
+            message("instructions", state.instructions, instructed.seq, [*instructions_of(state), *rules_text(state.rules)]),
+            message("goal", state.goal, 1, goal_of(state)),
         )
         journal.append(
             e.EpochStarted("start", state.settings, messages, state.overhead_tokens + total_tokens(messages))

@@ -11,6 +11,7 @@ from runs.models import SUBTASK, Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.state import FINAL, State
+from runs.review import definitions
 from runs.signals import run_due
 
 RERUN = "rerun"
@@ -92,16 +93,26 @@ def _report(child: Journal) -> None:
                 child.append(e.RunStopped("cancelled", RERUN), child.prepare(f"{_why(child)} A fresh run takes over."))
     if state.status not in FINAL:
         return
-    if state.status == "completed" and state.result:
+    outdated = state.status == "completed" and not definitions.is_current(child.run.workspace, state)
+    if outdated:
+        evidence = parent.prepare("Its result is refused, as a definition that it worked by has been corrected since.")
+    elif state.status == "completed" and state.result:
         evidence = parent.prepare(child.texts(state.result.ref) or b"", "application/json", (state.result.ref,))
     else:
         evidence = parent.prepare(f"The subtask was cancelled. {_why(child)}".strip())
-    spent = state.usage if state.usage.input_tokens else None
-    size, again = len(evidence.content), state.cause == RERUN
     with parent.commit():
-        if uid in parent.state.delegations:
+        if delegation := parent.state.delegations.get(uid):
             ended = e.SubtaskEnded(
-                state.subtask, uid, state.status, size, again, spent, state.cost_usd, state.estimated
+                subtask=state.subtask,
+                run=uid,
+                status=state.status,
+                size=len(evidence.content),
+                again=outdated or state.cause == RERUN,
+                usage=state.usage if state.usage.input_tokens else None,
+                cost_usd=state.cost_usd,
+                estimated=state.estimated,
+                key=delegation.key,
+                definitions=state.definition_versions,
             )
             parent.append(ended, evidence)
             parent.set_columns(wake_ms=0)

@@ -7,6 +7,7 @@ from compaction.messages import Span
 from runs.engine.session import Session
 from runs.operating.points import Point
 from runs.record import events as e
+from runs.record.casebook import Casebook, Finding
 from runs.record.fold_memory import MOST_PINS
 from runs.record.reading import decoded, live, stored
 
@@ -31,11 +32,12 @@ def bearings_at(session: Session, point: Point, dropped: Sequence[e.Event]) -> e
         rules=_rules(now.rules, dropped),
         pins=_pins(session, point),
         letters=list(then.letters),
-        items=_exceptions(session, point, gone),
+        items=_items(session, point, gone),
         phase=then.phase if same_phases else next(iter(phases), ""),
         milestone=then.milestone,
         allowed_tools=then.allowed_tools if same_phases else None,
         result=then.result,
+        deliverable=then.deliverable,
         abandoned=(*then.abandoned, (point.seq + 1, now.seq)),
         dropped=gone,
     )
@@ -68,8 +70,20 @@ def _pins(session: Session, point: Point) -> list[Span]:
     return pins[-MOST_PINS:]
 
 
-def _exceptions(session: Session, point: Point, gone: Sequence[int]) -> tuple[e.Item, ...]:
-    answers = decoded(live(session.run, session.state, e.Answered).filter(seq__gt=point.seq).exclude(seq__in=gone))
-    resolved = {event.payload.request for event in answers if isinstance(event.payload, e.Answered)}
-    raised = [item for item in point.state.items if item.kind == "exception" and item.seq not in resolved]
-    return tuple(session.state.item(item.seq) or item for item in raised)
+def _items(session: Session, point: Point, gone: Sequence[int]) -> tuple[e.Item, ...]:
+    """Those that were open then, unless a decision that is kept has closed them."""
+    kinds = (e.Answered, e.FindingAccepted, e.FindingRejected, e.Commented)
+    since = decoded(live(session.run, session.state, *kinds).filter(seq__gt=point.seq).exclude(seq__in=gone))
+    closed = {getattr(event.payload, "request", 0) or getattr(event.payload, "finding", 0) for event in since}
+    if point.state.deliverable and any(isinstance(event.payload, e.Commented) for event in since):
+        closed.add(point.state.deliverable.seq)
+    closed.update(finding.event.seq for finding in outdated_since(session, point))
+    lasting = [item for item in point.state.items if item.kind in ("exception", "finding", "deliverable")]
+    return tuple(session.state.item(item.seq) or item for item in lasting if item.seq not in closed)
+
+
+def outdated_since(session: Session, point: Point) -> list[Finding]:
+    """The findings that stood at the point, and whose definitions have been corrected since."""
+    now = Casebook(session.run, session.state, session.texts)
+    stood = [finding for finding in Casebook(session.run, point.state, session.texts).findings if finding.stands]
+    return [finding for finding in stood if now.outdated_by(finding.made.definitions)]

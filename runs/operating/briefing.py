@@ -21,6 +21,7 @@ from runs.record.journal import Journal
 from runs.record.reading import decoded, live
 from runs.record.state import OpenCall, State
 from runs.record.task import read_milestone
+from runs.review import definitions
 from runs.review.authority import why_lapsed
 from runs.review.inbox import Request, described, open_items
 from runs.situation import Situation, situation
@@ -32,7 +33,7 @@ _MOST_ITEMS = 50
 
 @dataclass(frozen=True)
 class Change:
-    kind: Literal["version", "permission", "expired", "erased", "hold", "environment"]
+    kind: Literal["version", "definition", "permission", "expired", "erased", "hold", "environment"]
     words: str
 
 
@@ -51,6 +52,8 @@ class Briefing:
     state: State
     situation: Situation
     objective: str
+    # Where the deliverable stands, in a sentence; None if the agent has none.
+    deliverable: str | None
     done: list[str]
     pending: list[str]
     # The calls of the latest reply that have no result, with their tools' names; these come first.
@@ -82,6 +85,7 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
         state=state,
         situation=situation(actor, run, state),
         objective=as_text(texts(state.goal.ref, 0, _GOAL_BYTES) or b"") if state.goal else "",
+        deliverable=_deliverable(state) if session.definition.deliverable else None,
         done=list(dict.fromkeys(done)),
         pending=session.task.pending().splitlines(),
         next_calls=[(call, call.tool or _name(replied, call)) for call in state.open_calls],
@@ -94,6 +98,12 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
         changes=[*_changes(session, current), *_lapsed_approvals(session)],
         stale=stale_results(session),
     )
+
+
+def _deliverable(state: State) -> str:
+    if state.deliverable is None:
+        return "No version has been written yet."
+    return f"Version {state.deliverable.version} is {'accepted' if state.accepted else 'current; none is accepted yet'}."
 
 
 def _name(replied: Sequence[Call], call: OpenCall) -> str:
@@ -118,6 +128,8 @@ def _changes(session: Session, current: int) -> Iterator[Change]:
             f"New runs of {state.agent} use version {current}. This one stays on {state.agent_version} unless moved."
         )
         yield Change("version", words)
+    if not (state.accepted or definitions.is_current(run.workspace, state)):
+        yield Change("definition", "A metric's definition has been corrected. What rests on the old one is redone.")
     used = [*(ref for m in session.prompt.messages for ref in m.refs()), *(pin.ref for pin in state.pins)]
     if erased := sorted(_erased(session, used)):
         yield Change(

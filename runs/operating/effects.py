@@ -16,7 +16,7 @@ from runs.finding import find_run
 from runs.models import SUBTASK, Attempt, Run
 from runs.operating.notes import required_reason
 from runs.operating.points import Point
-from runs.operating.reopening import section
+from runs.engine.reopening import section
 from runs.record import events as e
 from runs.record import ledger
 from runs.record.journal import Journal

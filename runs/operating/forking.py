@@ -19,7 +19,7 @@ from runs.operating import effects
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting
 from runs.operating.points import Point, find_point
-from runs.operating.reopening import reopen
+from runs.engine.reopening import reopen
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once

@@ -24,7 +24,7 @@ class Stale:
     tool: str
     fresh_minutes: float
     in_prompt: bool
-    # Notes that name it as their source, and requests for approval that took a value from it.
+    # Notes and findings that name it as their source, and requests for approval that took a value from it.
     resting: list[e.Event]
 
 
@@ -33,7 +33,7 @@ def stale_results(session: Session) -> list[Stale]:
     minutes = {name: tool.fresh_minutes for name, tool in session.definition.tools.items() if tool.fresh_minutes}
     if not minutes:
         return []
-    kinds = (e.CallStarted, e.ToolResult, e.NoteMade, e.ApprovalRequested)
+    kinds = (e.CallStarted, e.ToolResult, e.NoteMade, e.FindingMade, e.ApprovalRequested)
     events = decoded(live(session.run, session.state, *kinds).order_by("-seq")[:_EVENTS_SEARCHED])[::-1]
     aged = [
         (event, tool)
@@ -42,7 +42,7 @@ def stale_results(session: Session) -> list[Stale]:
     ]
     shown = {*(ref for m in session.prompt.messages for ref in m.refs()), *(pin.ref for pin in session.state.pins)}
     contents = originals(session.run.workspace, [event.evidence or "" for event, _ in aged[: 5 * _MOST]])
-    users = [event for event in events if isinstance(event.payload, e.NoteMade | e.ApprovalRequested)][-5 * _MOST :]
+    users = [event for event in events if isinstance(event.payload, e.NoteMade | e.FindingMade | e.ApprovalRequested)][-5 * _MOST :]
     found = []
     for event, tool in aged[: 5 * _MOST]:
         original = contents[event.evidence or ""]
@@ -67,6 +67,8 @@ def _latest_results(events: list[e.Event], tools: dict[str, float]) -> Iterator[
 def _rests_on(session: Session, user: e.Event, original: Original) -> bool:
     if isinstance(user.payload, e.NoteMade):
         return user.payload.source == original.evidence.ref
+    if isinstance(user.payload, e.FindingMade):
+        return any(span.ref == original.evidence.ref for span in user.payload.cited)
     values = argument_text(Call("", Function("", as_text(session.texts(user.evidence or "") or b"")))).split("\n")
     return any(
         original.find(value.encode(errors="replace")) is not None

@@ -16,8 +16,9 @@ from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, VERSION, Run
 from runs.operating.notes import checked_note, fitting
-from runs.operating.reopening import take_over, why_not_at_rest
+from runs.operating.resting import take_over, why_not_at_rest
 from runs.record import events as e
+from runs.record.casebook import Casebook
 from runs.record.journal import Entry, Journal
 from runs.record.once import created_once
 from runs.record.reading import decoded, live
@@ -86,7 +87,7 @@ def revise(
         rules = {rule.ref: render([rule], session.texts) for rule in state.rules}
         definition = replace(
             session.definition,
-            instructions=render(session.task.instructions(), session.texts),
+            instructions=render([state.instructions] if state.instructions else [], session.texts),
             rules=tuple(rule for ref, rule in rules.items() if ref in state.defined_rules),
             limits=state.limits,
             context=replace(session.definition.context, budget_tokens=state.budget_tokens),
@@ -130,9 +131,17 @@ def _lines(session: Session) -> Iterator[tuple[str, str]]:
                 yield "rejected", render(session.task.words(event), texts)
             case e.Answered() | e.SubtaskEnded(status="completed"):
                 yield "accepted", render(session.task.words(event), texts)
+    for finding in Casebook(session.run, state, texts).findings:
+        if finding.verdict and finding.status in ("accepted", "corrected", "rejected"):
+            refs = " ".join(dict.fromkeys(span.ref for span in finding.made.cited))
+            rejected = finding.status == "rejected"
+            said = f" Reason: {finding.verdict.reason}" if rejected else f" ({refs})"
+            yield "rejected" if rejected else "accepted", f"{finding.made.metric}: {finding.claim}{said}"
+    if current := state.deliverable:
+        yield "accepted" if state.accepted else "open", f"Version {current.version} of the deliverable: {current.span.ref}"
     yield from (("open", line) for line in session.task.pending().splitlines())
     for item in state.items:
-        if item.text:
+        if item.text and item.kind != "deliverable":
             yield (
                 "open",
                 f"{item.kind} {item.tool}".strip() + f": {render(session.task.wording.words(item.text), texts)}",

@@ -15,12 +15,14 @@ from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Attempt, Run
 from runs.operating import effects
-from runs.operating.bearings import bearings_at
+from runs.operating.bearings import bearings_at, outdated_since
 from runs.operating.notes import checked_note
 from runs.operating.points import Point, find_point
-from runs.operating.reopening import reopen, section, take_over, why_not_at_rest
+from runs.engine.reopening import reopen, section
+from runs.operating.resting import take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record import ledger
+from runs.record.casebook import names
 from runs.record.decisions import DECISIONS, DROPPABLE
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
@@ -67,7 +69,7 @@ def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | No
     listed = [*standing.exclude(effect="repeatable")[:MOST_LISTED], *standing.filter(effect="repeatable")[:MOST_LISTED]]
     session.texts.preload(attempt.arguments_ref for attempt in listed[:MOST_LISTED])
     since = _decisions_since(session, point)
-    names = actor_names({getattr(event.payload, "by", "") for event in since[:MOST_LISTED]})
+    people = actor_names({getattr(event.payload, "by", "") for event in since[:MOST_LISTED]})
     return Preview(
         run=run,
         point=point,
@@ -80,7 +82,7 @@ def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | No
             Decision(
                 event,
                 render(session.task.words(event), session.texts),
-                names.get(getattr(event.payload, "by", ""), ""),
+                people.get(getattr(event.payload, "by", ""), ""),
                 isinstance(event.payload, DROPPABLE),
             )
             for event in since[:MOST_LISTED]
@@ -130,6 +132,8 @@ def roll_back(
         back = journal.append(e.RolledBack(actor.id, len(note.content), point.seq, point.step, request, bearings), note)
         kept = [event for event in since if event.seq not in drop]
         notice = _notice(session, back, effects.tell_of(session, standing.exclude(result_ref__in=undo)), kept)
+        if outdated := outdated_since(session, point):
+            notice = (*notice, f"\n\nA definition has changed since, so redo {names(outdated)}.")
         reopen(session, "rollback", prompt, [call.call for call in point.state.open_calls], notice)
         for attempt, undoing in orders:
             arguments = journal.prepare(json.dumps(undoing.arguments), JSON, (attempt.arguments_ref,))
@@ -152,6 +156,8 @@ def _obstacle(session: Session, point: Point) -> str | None:
     state = session.state
     if state.status == "cancelled":
         return "The run is cancelled for good. Fork it instead."
+    if point.seq < state.accepted:
+        return "The deliverable was accepted after that point, and is frozen. Fork the run instead."
     if state.status == "completed" and session.run.relation == SUBTASK:
         return "The subtask's result has gone to its parent. Roll the parent back instead."
     if point.seq == state.seq or (

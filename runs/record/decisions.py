@@ -10,6 +10,9 @@ DROPPABLE: tuple[type[e.Payload], ...] = (
     e.RuleAdded,
     e.RuleRetired,
     e.GoalReplaced,
+    e.FindingAccepted,
+    e.FindingRejected,
+    e.Commented,
 )
 # These say what happened in the world, or to the run.
 FACTUAL: tuple[type[e.Payload], ...] = (e.CallSettled, e.RepeatAllowed, e.RolledBack)

@@ -8,6 +8,7 @@ from runs.record.fold_branches import apply_branches
 from runs.record.fold_calls import apply_calls
 from runs.record.fold_inbox import apply_inbox
 from runs.record.fold_memory import apply_memory
+from runs.record.fold_review import apply_review
 from runs.record.state import HELD, MadeSummary, State
 
 # Faults that the model was probably paid for, and that asking again may only repeat.
@@ -27,6 +28,7 @@ def apply(state: State, event: e.Event) -> None:
     _apply_prompt(state, event)
     apply_calls(state, event)
     apply_memory(state, event)
+    apply_review(state, event)
     apply_branches(state, event)
     apply_inbox(state, event)
 
@@ -48,7 +50,7 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.policy, state.budget_tokens = created.policy, created.budget_tokens
             state.limits = created.limits or state.limits
             state.rules_tokens, state.phase = created.rules_tokens, created.phase
-            state.respond_ms, state.subtask = created.respond_ms, created.subtask
+            state.respond_ms, state.subtask, state.period = created.respond_ms, created.subtask, created.period
         case e.Moved() as moved:
             if moved.agent_version != state.agent_version:
                 state.rules = [rule for rule in state.rules if rule.ref not in state.defined_rules]
@@ -98,8 +100,6 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.concluded = not calls
         case e.ResultSubmitted(size=size):
             state.result, state.concluded = event.span(size), True
-        case e.MessageAdded():
-            state.concluded = False
         case e.SentBack():
             state.early_stops += 1
         case e.ImportFinished() as finished:

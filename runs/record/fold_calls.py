@@ -41,7 +41,7 @@ def apply_calls(state: State, event: e.Event) -> None:
         case e.SubtaskStarted() as start if call := state.open_call(start.call):
             call.status, call.tool, call.arguments = "delegated", "delegate", event.span(start.size)
             call.child, call.tries = start.run, call.tries + 1
-            state.delegations[start.run] = Delegation(start.subtask, event.seq, start.limits)
+            state.delegations[start.run] = Delegation(start.subtask, event.seq, start.limits, start.key)
         case e.SubtaskEnded() as end:
             state.delegations.pop(end.run, None)
             for call in state.calls("delegated"):

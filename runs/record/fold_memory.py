@@ -12,6 +12,7 @@ MOST_CORRECTIONS = 20
 _SENT_BACK = {
     "result": "[Not finished] This run ends only with a result. Call submit_result.",
     "deliverable": "[Not finished] This run ends only with an accepted deliverable. Call write_deliverable.",
+    "revision": "[Not finished] The deliverable has open comments, or cites findings that no longer stand. Revise it.",
 }
 
 
@@ -54,8 +55,9 @@ def apply_memory(state: State, event: e.Event) -> None:
             post(state, Letter("notice", (heading, summary.span), event.evidence, True))
         case e.MessageAdded(delivered=True):
             del state.letters[:1]
+            state.concluded = False
         case e.MessageAdded():
-            state.noticed = True
+            state.noticed, state.concluded = True, False
         case e.EpochStarted():
             state.corrections, state.phase_ended = [], False
         case e.ModelReplied():
@@ -75,6 +77,6 @@ def apply_memory(state: State, event: e.Event) -> None:
 def post(state: State, letter: Letter) -> None:
     if letter not in state.letters:
         state.letters.append(letter)
-    if letter.from_person:
+    if letter.from_person and not letter.quiet:
         state.repeats, state.early_stops = Repeats(), 0
         state.queue_if_waiting(OPEN_ITEMS)

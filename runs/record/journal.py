@@ -114,11 +114,11 @@ class Journal:
                 yield self.state
                 self._store(cursor, pending)
         except BaseException:
-            self._spoiled = bool(pending.rows)
+            self._spoiled = pending.appended
             raise
         finally:
             self._pending = None
-        if pending.rows:
+        if pending.appended:
             run_changed.send_robust(Journal, run_id=self.run.uid)
 
     def append(self, payload: Payload, evidence: Draft | None = None) -> Event:
@@ -135,6 +135,7 @@ class Journal:
         row = Row(event.seq, payload.KIND, payload.VERSION, step, event.at_ms, stored, event.evidence, digest)
         self._head = next_link(self._head, row)
         pending.rows.append((self.run.pk, *row, self._head))
+        pending.appended = True
         project(self.run, state, event)
         if _concerns_relatives(self.run, state, payload):
             pending.columns["owes_word"] = True
@@ -142,6 +143,13 @@ class Journal:
         if event.seq % CHECKPOINT_EVERY == 0:
             self.checkpoint("interval")
         return event
+
+    def flush(self) -> None:
+        """Stores what has been appended so far, still uncommitted, so that the commit's own queries see it."""
+        pending = self._pending
+        assert pending is not None, "flush inside commit()"
+        with connections["default"].cursor() as cursor:
+            self._store(cursor, pending)
 
     def checkpoint(self, reason: str) -> None:
         assert self._pending is not None, "checkpoint inside commit()"
@@ -197,6 +205,8 @@ class Journal:
             assignments = ", ".join(f"{name} = %s" for name in columns)
             cursor.execute(f"UPDATE runs_run SET {assignments} WHERE id = %s", [*columns.values(), self.run.pk])
             self._mirror(columns)
+        pending.rows, pending.drafts, pending.checkpoints, pending.columns = [], [], {}, {}
+        pending.items = self.state.items
 
     def _mirror(self, columns: dict[str, Any]) -> None:
         vars(self.run).update(columns)
@@ -210,6 +220,7 @@ def _concerns_relatives(run: Run, before: State, payload: Payload) -> bool:
 
 class _Pending:
     def __init__(self) -> None:
+        self.appended = False
         # Those that the inbox's table holds.
         self.items: tuple[Item, ...] = ()
         self.rows: list[tuple[Any, ...]] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evidence.models import Evidence
 from evidence.reading import Original, originals
 from runs.agents.definition import BUILTIN_TOOL_NAMES
-from runs.models import Run, StoredEvent
+from runs.models import Reliance, Run, StoredEvent
 from runs.record import events as e
 from runs.record.reading import decoded, live
 from runs.record.state import State
@@ -22,6 +22,8 @@ PEOPLES_WORDS = (
     e.ArgumentsEdited,
     e.Answered,
     e.HandedOver,
+    e.FindingRejected,
+    e.Commented,
 )
 _PAGE = 100
 
@@ -36,10 +38,13 @@ def newest_first(
 
 
 def may_read(run: Run, evidence: Evidence) -> bool:
-    """An agent reads the evidence of its run's family; a subtask, only its own."""
+    """An agent reads the evidence of its run's family and what that was handed; a subtask, only its own."""
     if evidence.run_key in (run.pk, *(key for key, _, _ in run.ancestry)):
         return True
-    return not run.subtask and Run.objects.filter(pk=evidence.run_key or 0, family=run.family).exists()
+    if run.subtask:
+        return False
+    given = Reliance.objects.filter(ref=evidence.ref, run__family=run.family)
+    return Run.objects.filter(pk=evidence.run_key or 0, family=run.family).exists() or given.exists()
 
 
 def origin_of(evidence: Evidence) -> e.Event | None:

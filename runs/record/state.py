@@ -77,6 +77,12 @@ class Delegation(Struct, frozen=True):
     subtask: str
     seq: int
     limits: Limits
+    key: str
+
+
+class Defined(Struct, frozen=True):
+    version: int
+    span: Span
 
 
 class MadeSummary(Struct, frozen=True):
@@ -141,6 +147,17 @@ class State(Struct, omit_defaults=True):
     concluded: bool = False
     early_stops: int = 0
 
+    period: str = ""
+    definitions: dict[str, Defined] = {}
+    prior: Span | None = None
+    deliverable: e.CurrentVersion | None = None
+    # The event of its acceptance.
+    accepted: int = 0
+    # Numbers are never used twice, even after a rollback.
+    findings_made: int = 0
+    versions_made: int = 0
+    comments_made: int = 0
+
     # Ranges of events, both ends included, that rollbacks have left behind; and the decisions that they dropped.
     abandoned: tuple[tuple[int, int], ...] = ()
     dropped: tuple[int, ...] = ()
@@ -155,6 +172,8 @@ class State(Struct, omit_defaults=True):
     epoch: int = 0
     # Between a rollback, fork or move and its epoch, which share a commit.
     reopening: bool = False
+    # Why the prompt must be rebuilt before the next request, if it must.
+    outdated_by: Literal["", "definition", "revision"] = ""
     phase_ended: bool = False
     # Whether the agent has had a notice since its last reply.
     noticed: bool = False
@@ -198,6 +217,10 @@ class State(Struct, omit_defaults=True):
     def queue_if_waiting(self, *causes: str) -> None:
         if self.status == "waiting" and self.cause in causes:
             self.queue()
+
+    @property
+    def definition_versions(self) -> dict[str, int]:
+        return {metric: defined.version for metric, defined in self.definitions.items()}
 
     def item(self, seq: int) -> Item | None:
         return next((item for item in self.items if item.seq == seq), None)

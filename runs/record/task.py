@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import Struct
 
-from compaction.messages import Parts, Span, erased_mark
+from compaction.messages import Part, Parts, Span, erased_mark
 from compaction.policy import TOPICS, Fact, Facts, Topic
 from compaction.wording import Wording, goal_text
 from evidence.reading import Texts
 from runs.models import Attempt, Run
 from runs.record import events as e
-from runs.record import ledger
+from runs.record import case_facts, ledger
+from runs.record.casebook import Casebook
 from runs.record.reading import decoded, live
 from runs.record.state import State
 
@@ -25,9 +26,8 @@ _ARGUMENT_TOKENS = 100
 _KINDS: dict[Topic, tuple[type[e.Payload], ...]] = {
     "decisions": (
         *(e.ApprovalDecided, e.Answered, e.CallSettled, e.RepeatAllowed),
-        *(e.UserSaid, e.SummaryCorrected, e.RolledBack),
+        *(e.UserSaid, e.SummaryCorrected, e.RolledBack, e.FindingRejected),
     ),
-    "subtasks": (e.SubtaskEnded,),
     "notes": (e.NoteMade,),
     "milestones": (e.MilestoneReached,),
 }
@@ -61,6 +61,20 @@ def read_milestone(texts: Texts, ref: str) -> MilestoneText:
     return MilestoneText([], []) if content is None else msgspec.json.decode(content, type=MilestoneText)
 
 
+def instructions_of(state: State) -> Parts:
+    parts: list[Part] = [state.instructions] if state.instructions else []
+    parts += ["\n\nDefinitions:"] * bool(state.definitions)
+    for metric, defined in state.definitions.items():
+        parts += [f"\n- {metric}, version {defined.version}: ", defined.span]
+    return tuple(parts)
+
+
+def goal_of(state: State) -> Parts:
+    handed: Parts = ("\n\n[Handoff from the work on that goal]\n", state.handoff) if state.handoff else ()
+    prior: Parts = ("\n\n", state.prior) if state.prior else ()
+    return (*goal_text(state.goal, state.inputs, state.superseded_goal), *handed, *prior) if state.goal else ()
+
+
 @dataclass(frozen=True)
 class RecordedTask:
     run: Run
@@ -69,14 +83,13 @@ class RecordedTask:
     wording: Wording
 
     def instructions(self) -> Parts:
-        return (self.state.instructions,) if self.state.instructions else ()
+        return instructions_of(self.state)
 
     def rules(self) -> Sequence[Span]:
         return self.state.rules
 
     def goal(self) -> Parts:
-        state = self.state
-        return goal_text(state.goal, state.inputs, state.superseded_goal, state.handoff) if state.goal else ()
+        return goal_of(self.state)
 
     def milestone(self) -> Parts:
         return self.wording.words(self.state.milestone.span) if self.state.milestone else ()
@@ -91,7 +104,12 @@ class RecordedTask:
         return self.state.pins
 
     def topics(self) -> Sequence[Topic]:
-        more: dict[Topic, object] = {"exceptions": self._exceptions(), "subtasks": self.state.has_subtask_results}
+        more: dict[Topic, object] = {
+            "exceptions": self._exceptions(),
+            "subtasks": self.state.has_subtask_results,
+            "findings": self.state.findings_made,
+            "deliverable": self.state.deliverable,
+        }
         return (*TOPICS, *(topic for topic, present in more.items() if present))
 
     def _exceptions(self) -> list[e.Item]:
@@ -102,6 +120,9 @@ class RecordedTask:
             raised = [(item.step, item.text) for item in self._exceptions() if item.text]
             listed = [Fact(text.ref, (f"step {step}: ", *self.wording.words(text))) for step, text in raised]
             return Facts(len(listed), listed[skip : skip + limit])
+        if topic in case_facts.BY_TOPIC:
+            all_facts = case_facts.BY_TOPIC[topic](Casebook(self.run, self.state, self.texts), self.wording)[::-1]
+            return Facts(len(all_facts), all_facts[skip : skip + limit])
         if topic in _KINDS:
             events = live(self.run, self.state, *_KINDS[topic]).order_by("-step", "-seq")
             if topic == "milestones" and self.state.milestone:
@@ -158,8 +179,14 @@ class RecordedTask:
             case e.GoalReplaced(size=size):
                 return (f"after step {step}, a new goal: ", *words(event.span(size)))
             case e.SubtaskEnded() as ended:
-                outcome = "" if ended.status == "completed" else " gave no result"
-                return (f"step {step} {ended.subtask}{outcome}: ", *words(event.span(ended.size)))
+                return (f"step {step} {ended.subtask}: ", *words(event.span(ended.size)))
+            case e.FindingRejected() as no:
+                verb = ("corrected" if no.corrected else "rejected") + ", for the whole report," * (no.scope == "report")
+                return (f"step {step}: a person {verb} F{no.number} ", *words(no.claim), " ", *words(event.span(no.size)))
+            case e.FindingAccepted() as yes:
+                return (f"step {step}: a person accepted F{yes.number} ", *words(yes.claim))
+            case e.Commented() as comment:
+                return (f"comment C{comment.number} on version {comment.version}: ", *words(event.span(comment.size)))
             case e.SummaryCorrected() as fix:
                 return (
                     f"a person corrected the summary of steps {fix.first_step} to {fix.last_step}: {event.evidence}",

@@ -12,6 +12,10 @@ from runs.clock import HOUR_MS, now_ms
 from runs.record.events import AskedAgain
 from runs.record.state import GivenApproval
 
+REVIEWED = ("finding", "deliverable")
+# Reviewing is what every role may do. A user's name cannot hold a space.
+ANY_MEMBER = "any reviewer"
+
 
 def needs_approval(tool: Tool, arguments: Mapping[str, Any]) -> bool:
     if tool.approval is None:
@@ -23,6 +27,10 @@ def needs_approval(tool: Tool, arguments: Mapping[str, Any]) -> bool:
 
 def owners_of(definition: Definition, kind: str, tool: str) -> tuple[str, ...]:
     """Of an item in the inbox, as the definition names them."""
+    if kind == "finding" and (metric := definition.metrics.get(tool)) and metric.owners:
+        return metric.owners
+    if kind in REVIEWED:
+        return (definition.deliverable and definition.deliverable.owners) or (ANY_MEMBER,)
     if kind != "approval":
         return definition.inbox.owners
     approval = definition.tools[tool].approval
@@ -46,7 +54,7 @@ def is_owner(member: Membership | None, approvers: Sequence[str], assignee: str)
     groups = {GROUP + group for group in member.groups}
     if assignee:
         return assignee in {member.user.uid, *groups}
-    return bool({member.user.username, *groups} & {*approvers}) if approvers else member.role != Role.REVIEWER
+    return bool({member.user.username, ANY_MEMBER, *groups} & {*approvers}) if approvers else member.role != Role.REVIEWER
 
 
 def may_decide(workspace: Workspace, actor_id: str, owners: Sequence[str], assignee: str) -> bool:

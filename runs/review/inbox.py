@@ -16,6 +16,7 @@ from runs.agents.definition import PLACEHOLDER, Approval, Definition
 from runs.agents.versions import definition_of, find_version
 from runs.clock import as_datetime, now_ms
 from runs.models import InboxItem, Run
+from runs.record.finding_text import read_finding
 from runs.record.task import QuestionText, read_question
 from runs.review.authority import find_member, is_owner, owners_of
 from runs.situation import describe_cause
@@ -80,6 +81,10 @@ def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
             tool = agent.tools[row.tool]
             arguments = json.loads(as_text(texts(row.text_ref) or b"").strip() or "{}")
             preview = _preview(row.tool, (tool.approval or Approval()).preview, tool.defaults, arguments)
+        elif row.kind == "finding":
+            preview = _shown(read_finding(texts, row.text_ref).claim)
+        elif row.kind == "deliverable":
+            preview = _shown(as_text(texts(row.text_ref, 0, 1000) or b"").partition("\n")[0].lstrip("# "))
         elif row.kind == "stop":
             preview = f"Whether {row.tool} took effect is not known" if row.tool else describe_cause(row.run.cause)
         else:

@@ -1,13 +1,13 @@
 """The definitions of the built-in tools that one agent gets. Each is short, as every request carries it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from compaction.memory import KEEPING_TOOLS, READING_TOOLS
 from compaction.policies import load_policy
-from runs.agents.definition import Definition, Tool
+from runs.agents.definition import Definition, Deliverable, Tool
 
 BUILT_IN = "built-in"
 _TEXT = {"type": "string", "minLength": 1}
@@ -24,7 +24,7 @@ def _built_in(definition: Definition) -> Iterator[Tool]:
     if load_policy(definition.context.policy).offers_memory:
         yield from memory.values()
         topics = memory["read_ledger"].parameters["properties"]["topic"]["enum"]
-        more = {"exceptions": definition.inbox.ask, "subtasks": definition.subtasks}
+        more = {"exceptions": definition.inbox.ask, "subtasks": definition.subtasks, "findings": _finds(definition), "deliverable": definition.deliverable}
         yield _with(memory["read_ledger"], topic={"enum": [*topics, *(topic for topic in more if more[topic])]})
     if definition.phases:
         order = "; ".join(f"{name}: {', '.join(allowed) or 'none'}" for name, allowed in definition.phases.items())
@@ -57,8 +57,60 @@ def _built_in(definition: Definition) -> Iterator[Tool]:
             goal=_TEXT,
             **period,
         )
+    if _finds(definition):
+        yield _finding_tool(definition)
+    if definition.deliverable:
+        yield _deliverable_tool(definition.deliverable)
     if definition.result:
         yield Tool("submit_result", BUILT_IN, "read", "End the run with its result.", definition.result)
+
+
+def _finds(definition: Definition) -> bool:
+    return bool(definition.metrics) and not definition.subtask
+
+
+def _finding_tool(definition: Definition) -> Tool:
+    metric = {"enum": list(definition.metrics)}
+    cited = {"ref": _TEXT, "quote": _TEXT, "path": _TEXT}
+    figure = {"name": _TEXT, "value": {"type": "number"}, "unit": {"type": "string", "maxLength": 20}, "formula": _TEXT}
+    period = {} if definition.period else {"period": {**_TEXT, "maxLength": 60}}
+    return _tool(
+        "record_finding",
+        "Record a finding for people to review. A citation is the ref of a tool's result, with an exact quote (a whole"
+        " row) or a JSON path. Each number that you use is a figure: cited, or with a formula over earlier figures'"
+        " names. All is checked. definitions: other metrics it depends on. differs: from rejected findings.",
+        ["metric", "claim", "explanation", "confidence", *period],
+        metric=metric,
+        claim=_TEXT,
+        explanation=_TEXT,
+        confidence={"enum": ["high", "medium", "low"]},
+        citations=_objects(["ref"], cited, 20),
+        figures=_objects(["name", "value"], figure | cited, 40),
+        definitions={"type": "array", "items": metric},
+        differs=_TEXT,
+        replaces=_TEXT,
+        **period,
+    )
+
+
+def _deliverable_tool(deliverable: Deliverable) -> Tool:
+    response = {"comment": _TEXT, "outcome": {"enum": ["done", "declined"]}, "note": _TEXT}
+    return _tool(
+        "write_deliverable",
+        f"Write the next version of the deliverable ({deliverable.title}) in Markdown. Give only the sections that"
+        " change; base is the version that you change, or 0. End each claim or table row with its finding, as [F1];"
+        " use only that finding's numbers. Put caveats in a section Caveats. A chart is a ```chart block: bar or line"
+        " and a title on its first line, then one 'label: number [F1]' a line. responses answer comments, as C1.",
+        ["base"],
+        base={"type": "integer", "minimum": 0},
+        sections=_objects(["title", "text"], {"title": {**_TEXT, "maxLength": 200}, "text": _TEXT}, 50),
+        remove={"type": "array", "items": _TEXT},
+        responses=_objects(list(response), response, 200),
+    )
+
+
+def _objects(required: list[str], properties: Mapping[str, Any], most: int) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "object", "properties": properties, "required": required}, "maxItems": most}
 
 
 def _tool(tool_name: str, description: str, required: list[str], /, **properties: dict[str, Any]) -> Tool:

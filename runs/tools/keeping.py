@@ -1,6 +1,7 @@
 """The built-in tools with which the agent puts something on record. Each answers with its event."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +17,11 @@ from compaction.wording import most_words
 from evidence.writing import JSON, Draft
 from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
 from runs.record import events as e
-from runs.record.journal import Journal
+from runs.record.journal import Entry, Journal
 from runs.record.task import MilestoneText, QuestionText
 from runs.tools.lookups import own_evidence, source_evidence
 
-KEEPING = ("note", "milestone", "submit_result")
+KEEPING = ("note", "milestone", "submit_result", "record_finding", "write_deliverable")
 MOST_OPEN_EXCEPTIONS = 50
 
 
@@ -29,6 +30,8 @@ class Kept:
     answer: str
     payload: e.Payload
     evidence: Draft | None = None
+    # Events that follow it.
+    more: Sequence[Entry] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Keeping:
             return self._pin(ref, text)
         if not text:
             raise Unanswerable("Give the note's text.")
-        self._require_short(text, "note")
+        self.require_short(text, "note")
         source = own_evidence(self.journal.run, ref).evidence.ref if ref else None
         evidence = self.journal.prepare(text, sources=(source,) if source else ())
         return Kept("Noted.", e.NoteMade(arguments["kind"], len(evidence.content), source), evidence)
@@ -60,7 +63,7 @@ class Keeping:
             raise Unanswerable("Give the text.")
         refs = [own_evidence(self.journal.run, ref).evidence.ref for ref in arguments.get("refs", ())]
         content = msgspec.json.encode(QuestionText(text, [*map(encodable, arguments.get("options", ()))], refs))
-        self._require_short(content.decode(), arguments["kind"])
+        self.require_short(content.decode(), arguments["kind"])
         start = content.index(b":") + 1
         asked = e.QuestionAsked(call, arguments["kind"], len(content), (start, start + len(msgspec.json.encode(text))))
         return Kept(
@@ -81,7 +84,7 @@ class Keeping:
         sources = [source_evidence(self.journal.run, str(ref)) for ref in (refs if isinstance(refs, list) else ())]
         content = encodable(json.dumps(result, ensure_ascii=False)).encode()
         evidence = self.journal.prepare(content, JSON, tuple(source.evidence.ref for source in sources))
-        return Kept("Accepted.", e.ResultSubmitted(len(content)), evidence)
+        return Kept("Accepted.", e.ResultSubmitted(len(content), tuple(evidence.sources)), evidence)
 
     def _pin(self, ref: str, quoted: str) -> Kept:
         original = own_evidence(self.journal.run, ref)
@@ -110,7 +113,7 @@ class Keeping:
         lists = ([*map(encodable, arguments.get(key, ()))] for key in ("done", "remaining", "open_questions"))
         text = MilestoneText(next(lists), next(lists), next(lists), allowed, phase)
         content = msgspec.json.encode(text)
-        self._require_short(content.decode(), "milestone")
+        self.require_short(content.decode(), "milestone")
         done_at = content.index(b"[")
         done = (done_at, done_at + len(msgspec.json.encode(text.done)))
         reached = e.MilestoneReached(len(content), done, phase, None if allowed is None else tuple(allowed))
@@ -132,6 +135,6 @@ class Keeping:
             )
         return following[0]
 
-    def _require_short(self, text: str, noun: str) -> None:
+    def require_short(self, text: str, noun: str) -> None:
         if (tokens := self.count(text)) > (most := most_words(self.journal.state.budget)):
             raise Unanswerable(f"This {noun} has about {tokens} tokens, and {most} is the most. Shorten it.")

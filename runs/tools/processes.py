@@ -38,6 +38,8 @@ class CallContext:
     inputs: dict[str, Any]
     idempotency_key: str
     abort: Abort | None = None
+    # Its accepted text, for a tool that runs only after acceptance.
+    deliverable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,7 @@ def python_job(definition: Definition, action: str, tool: Tool, arguments: dict[
         "python": tool.python,
         "check": tool.check,
         "arguments": arguments,
-        "context": {"run_id": context.run_id, "run_inputs": context.inputs, "idempotency_key": context.idempotency_key},
+        "context": {"run_id": context.run_id, "run_inputs": context.inputs, "idempotency_key": context.idempotency_key, "run_deliverable": context.deliverable},
     }
     return Job(python_lane(definition), request, tool.timeout_seconds)
 

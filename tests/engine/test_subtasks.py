@@ -13,6 +13,7 @@ from runs.engine.session import Conduct
 from runs.models import InboxItem, Run
 from runs.operating import rollback
 from runs.record.verify import verify_run
+from runs.review import findings
 from tests.support.agents import RULE, budget, call, filler, script
 from tests.support.deepseek import validate
 
@@ -208,3 +209,28 @@ def test_a_rollback_lists_a_subtasks_payment_and_the_next_subtask_does_not_repea
 
     assert (effect.attempt.run, len(children_of(run))) == (children_of(run)[0], 2)
     assert (run.status, lab.marks("pay")) == ("completed", ["A"])
+
+
+def test_a_corrected_definition_has_only_the_subtasks_that_used_it_redone(lab):
+    tables = "".join(f'[metrics.{name}]\ntitle = "T"\ndefinition = "Of {name}."\n' for name in ("sales", "costs"))
+    tables += '[subtasks.mine]\ndescription = "D"\ninstructions = "child.md"\ntools = ["look"]\nmetrics = ["sales"]\n'
+    both = [delegate("mine", "north"), delegate("sales", "south")]
+    children = {goal: [call("look", what=goal), result(lab)] for goal in ("north", "south")}
+    run = lab.go_on(start(lab, both, both, children=children, tables=tables))
+    assert sorted(lab.marks("look")) == ["north", "south"]
+    system = requests_of(lab, "north")[0]["messages"][0]["content"]
+    assert ("Of sales." in system, "Of costs." in system) == (True, False)
+
+    run = rollback.roll_back(lab.actor, run.uid, step=1)
+    findings.correct_definition(lab.actor, "clerk", "sales", "Net of refunds.", "Wrong")
+    drive_once(actions.resume(lab.actor, run.uid))
+    assert "redo them and nothing else: subtasks mine." in lab.last_words()
+    with pytest.MonkeyPatch.context() as late:
+        # The definition changes again between the subtask's end and its report.
+        late.setattr(relatives, "pass_word", lambda run: None)
+        drive_once(children_of(run)[-1])
+    findings.correct_definition(lab.actor, "clerk", "sales", "Gross.", "Wrong again")
+
+    assert lab.go_on(run).status == "completed"
+    assert sorted(lab.marks("look")) == ["north", "north", "north", "south"]
+    assert [end.payload.again for end in lab.events(run, "subtask_ended")] == [False, False, True, False]

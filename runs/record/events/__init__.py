@@ -9,3 +9,4 @@ from runs.record.events.calls import *  # noqa: F403
 from runs.record.events.context import *  # noqa: F403
 from runs.record.events.lifecycle import *  # noqa: F403
 from runs.record.events.people import *  # noqa: F403
+from runs.record.events.review import *  # noqa: F403

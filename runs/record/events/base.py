@@ -76,3 +76,8 @@ def decode_payload(kind: str, version: int, stored: bytes) -> Payload:
 def as_name(text: str | None) -> str:
     """A model's or tool's name from outside, if it is an id; free text may not enter a payload."""
     return text if text and re.fullmatch(r"[\w.:/@+-]{1,64}", text, re.ASCII) else ""
+
+
+def as_period(period: object) -> str:
+    """A period as an id, which keeps the order of those that begin with their year."""
+    return "-".join(re.findall(r"\w+", str(period).casefold()))[:64]

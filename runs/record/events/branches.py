@@ -7,7 +7,7 @@ from msgspec import Struct
 from compaction.messages import Parts, Span
 from runs.record.events.base import Payload
 
-ItemKind = Literal["approval", "question", "exception", "stop"]
+ItemKind = Literal["approval", "question", "exception", "stop", "finding", "deliverable"]
 
 
 class Letter(Struct, frozen=True, omit_defaults=True):
@@ -17,6 +17,8 @@ class Letter(Struct, frozen=True, omit_defaults=True):
     parts: Parts
     ref: str | None = None
     from_person: bool = False
+    # Not worth a request of its own: it goes with the next.
+    quiet: bool = False
 
 
 class Milestone(Struct, frozen=True):
@@ -34,12 +36,21 @@ class Item(Struct, frozen=True, omit_defaults=True):
     at_ms: int
     # The call's arguments, the question, or why the run stopped.
     text: Span | None = None
+    # For a finding, its metric.
     tool: str = ""
     reply: str = ""
     asked_again: str = ""
     due_ms: int | None = None
     # A user's id or a group; empty while the owners in the definition have it.
     assignee: str = ""
+
+
+class CurrentVersion(Struct, frozen=True):
+    """The deliverable's current version."""
+
+    version: int
+    span: Span
+    seq: int
 
 
 class Bearings(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +66,7 @@ class Bearings(Struct, frozen=True, omit_defaults=True):
     milestone: Milestone | None
     allowed_tools: tuple[str, ...] | None
     result: Span | None
+    deliverable: CurrentVersion | None
     abandoned: tuple[tuple[int, int], ...]
     dropped: tuple[int, ...]
 

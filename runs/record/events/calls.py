@@ -102,6 +102,14 @@ class ToolResult(Payload, frozen=True):
     stubbed: bool = False
 
 
+class ToolAttached(Payload, frozen=True):
+    """What the tool attached for people to its next result, as JSON. The agent never sees it."""
+
+    KIND = "attachment"
+    call: int
+    size: int
+
+
 class UndoOrdered(Payload, frozen=True):
     """The arguments of the call that is to reverse an effect, as JSON."""
 
@@ -131,6 +139,7 @@ class SubtaskStarted(Payload, frozen=True):
     run: str
     size: int
     limits: Limits
+    key: str
 
 
 class SubtaskEnded(Payload, frozen=True):
@@ -146,3 +155,6 @@ class SubtaskEnded(Payload, frozen=True):
     usage: Usage | None = None
     cost_usd: Decimal | None = None
     estimated: bool = False
+    # The key of its `delegate` call, and the version of each definition that it worked by.
+    key: str = ""
+    definitions: dict[str, int] = {}

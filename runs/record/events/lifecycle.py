@@ -29,6 +29,7 @@ class RunCreated(Payload, frozen=True):
     # For a subtask: its name in the definition, and the run that delegated it.
     subtask: str = ""
     parent: str = ""
+    period: str = ""
 
 
 class InputsGiven(Payload, frozen=True):
@@ -104,7 +105,7 @@ class HoldLifted(Payload, frozen=True):
 
 class SentBack(Payload, frozen=True):
     KIND = "sent_back"
-    missing: Literal["result", "deliverable"]
+    missing: Literal["result", "deliverable", "revision"]
 
 
 class ResultSubmitted(Payload, frozen=True):
@@ -112,6 +113,7 @@ class ResultSubmitted(Payload, frozen=True):
 
     KIND = "result_submitted"
     size: int
+    refs: tuple[str, ...] = ()
 
 
 class SourceNamed(Payload, frozen=True):

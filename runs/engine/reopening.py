@@ -1,12 +1,16 @@
-"""Rewriting a run's prompt by hand, for a rollback, a fork or a move. No driver may be at work on it meanwhile."""
+"""New epochs that no policy writes: after a rollback, a fork, a move, a changed definition or a new version."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from access.errors import Conflict
 from compaction import epochs
 from compaction.messages import MESSAGE_TOKENS, Message, Part, Parts, total_tokens
-from compaction.policy import Fate
+from msgspec import structs
+from compaction.policy import Context, Fate, Treatment
+from compaction.shrinking import without_arguments
+from compaction.wire import shown_reply
+from runs.record.casebook import Casebook
 from runs.engine import leases
 from runs.engine.compacting import context_of
 from runs.engine.session import Session
@@ -20,31 +24,11 @@ from runs.situation import call_in_doubt
 NOT_RUN = "[No result: the run was taken up again from before this call. Ask again if you still need it.]"
 
 
-def why_not_at_rest(run: Run, state: State) -> str | None:
-    if state.superseded:
-        return "A new version has taken this run's place."
-    if state.status in ACTIVE and leases.holder(run) not in ("dead", "lapsed"):
-        return f"The run is {state.status}. Pause it first."
-    if leases.holder(run) == "alive":
-        return "A call is still in flight. Wait until it has ended."
-    if doubt := call_in_doubt(run, state, even_if_active=True):
-        return f"Whether {doubt.tool} took effect is not known. Settle that first."
-    return None
-
-
-def take_over(journal: Journal) -> None:
-    """Call inside a commit. A worker that has stalled is shut out, as if another had taken the run."""
-    run = Run.objects.get(pk=journal.run.pk)
-    if why := why_not_at_rest(run, journal.state):
-        raise Conflict(why)
-    journal.set_columns(**leases.RELEASED, fence=run.fence + 1, wake_ms=0)
-
-
 def reopen(session: Session, cause: str, prompt: Prompt, unanswered: Sequence[int] = (), notice: Parts = ()) -> None:
     """Call inside a commit. The new epoch is `prompt`, with the run's instructions, rules and goal as they are now."""
     state, before = session.state, list(session.prompt.messages)
     context = replace(context_of(session), messages=tuple(prompt.messages))
-    messages = [*epochs.opening(context), *(m for m in prompt.messages if m.kind not in epochs.FIXED)]
+    messages = [*epochs.opening(context), *_without_old_drafts(session, context)]
     step = max((message.step for message in messages), default=0)
     tokens = MESSAGE_TOKENS + session.count(NOT_RUN)
     messages += [Message("result", tokens, (NOT_RUN,), step=step, call=call) for call in unanswered if call >= 0]
@@ -64,13 +48,42 @@ def reopen(session: Session, cause: str, prompt: Prompt, unanswered: Sequence[in
     session.journal.checkpoint(cause)
 
 
+def refresh_prompt(session: Session) -> bool:
+    """Starts the epoch that a changed definition or a new version of the deliverable calls for, and says so."""
+    if not session.state.outdated_by:
+        return False
+    with session.journal.commit() as state:
+        if state.outdated_by:
+            reopen(session, state.outdated_by, session.prompt)
+    return True
+
+
+def _without_old_drafts(session: Session, context: Context) -> Iterator[Message]:
+    """Drafts stand in the calls that wrote them and in the look-ups that read them. The latest call stays."""
+    versions = Casebook(session.run, session.state, session.texts).versions
+    old = tuple(f"[{version.event.evidence}".encode() for version in versions[:-1])
+    latest_step = versions[-1].event.step if versions and not versions[-1].written.by else None
+    for message in context.messages:
+        if message.kind in epochs.FIXED:
+            continue
+        if old and message.kind == "reply" and message.step != latest_step:
+            if any(call.function.name == "write_deliverable" for call in shown_reply(message, context.read).tool_calls):
+                message = without_arguments(message, context)
+        elif old and message.tool == "read_evidence" and (context.read(message.ref or "", 0, 20) or b"").startswith(old):
+            words = "[An earlier version of the deliverable, left out.]"
+            message = structs.replace(message, parts=(words,), tokens=MESSAGE_TOKENS + context.count(words))
+        yield message
+
+
 def _fates(before: Sequence[Message], after: Sequence[Message]) -> Iterable[Fate]:
     kept = {(message.seq, message.kind): message.tokens for message in after}
     for message in before:
         if (tokens := kept.get((message.seq, message.kind))) is None:
             yield Fate(message.seq, message.kind, "removed", "rolled back", message.tokens, 0)
         else:
-            yield Fate(message.seq, message.kind, "verbatim", "as it was", message.tokens, tokens)
+            smaller = tokens < message.tokens and message.kind not in epochs.FIXED
+            fate: tuple[Treatment, str] = ("referenced", "an earlier draft") if smaller else ("verbatim", "as it was")
+            yield Fate(message.seq, message.kind, *fate, message.tokens, tokens)
 
 
 def section(session: Session, title: str, entries: Iterable[Parts], total: int, topic: str) -> list[Part]:
