@@ -38,7 +38,15 @@ def lab(admin, tmp_path, monkeypatch, settings):
     settings.AGENTOPS_BACKOFF_SECONDS = 0.005
     monkeypatch.setattr("runs.agents.folder.describe_tools", describe_once)
     lab = Lab(admin, tmp_path)
-    with StandIn(lambda request: lab.brain(request), keep_requests=True, api_key="sk-test-0123456789") as lab.model:
+
+    def think(request):
+        try:
+            return lab.brain(request)
+        finally:
+            # A brain that queries would otherwise take one of the pool's connections away for good.
+            connections.close_all()
+
+    with StandIn(think, keep_requests=True, api_key="sk-test-0123456789") as lab.model:
         monkeypatch.setenv("DEEPSEEK_BASE_URL", lab.model.url)
         monkeypatch.setenv("DEEPSEEK_API_KEY", lab.model.api_key)
         yield lab
@@ -65,11 +73,12 @@ def install(request, tmp_path):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--database-tests", action="store_true", help="only the tests that use a database")
+    parser.addoption("--database-tests", action="store_true", help="only the tests that depend on the database")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "new_home: its `install` has no home yet, and an empty database")
+    config.addinivalue_line("markers", "both_databases: runs on PostgreSQL too, whatever its fixtures and marks")
     if not hasattr(config, "workerinput"):
         # Tool processes never write bytecode, so each would compile our modules again.
         for package in PACKAGES:
@@ -83,10 +92,11 @@ def pytest_collection_finish():
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-tests"):
-        uses_one = {"db", "transactional_db", "install"}
-        items[:] = [
-            item
-            for item in items
-            if (uses_one & set(item.fixturenames) or item.get_closest_marker("django_db"))
-            and not item.get_closest_marker("installing")
-        ]
+        items[:] = filter(_depends_on_the_database, items)
+
+
+def _depends_on_the_database(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    uses_one = {"db", "transactional_db", "install"} & set(item.fixturenames) or "django_db" in marks
+    # These are about the browser and the package. The pages' queries have tests of their own.
+    return "both_databases" in marks or bool(uses_one and not marks & {"browser", "installing"})

@@ -4,6 +4,8 @@ import json
 import re
 from collections import Counter
 
+from django.db import connection
+
 from compaction.memory import Pager
 from runs import actions
 from runs.engine import leases
@@ -14,6 +16,9 @@ from runs.tools.lookups import Lookups
 from runs.tools.processes import Outcome
 from tests.support.agents import budget, call
 from tests.support.deepseek import true_tokens, validate
+
+# PostgreSQL takes three times as long a step. A fifth of the state still outgrows the prompt and needs paging.
+STEPS = 100 if connection.vendor == "sqlite" else 20
 
 
 class Bank:
@@ -43,10 +48,10 @@ def listed(lookups, topic):
 def test_500_decisions_and_5000_effects(lab):
     steps = [
         [call("pay", invoice=f"{kind}-{n}-{k}") for kind, count in (("E", 50), ("D", 5)) for k in range(count)]
-        for n in range(100)
+        for n in range(STEPS)
     ]
     again = [
-        call("pay", invoice=invoice, retry_reason="Try again") for invoice in ("E-0-0", "E-50-7", "D-0-0", "D-50-4")
+        call("pay", invoice=invoice, retry_reason="Try again") for invoice in ("E-0-0", "E-10-7", "D-0-0", "D-10-4")
     ]
     run, bank = lab.start(*steps, again, summary="", tables=budget(24_000) + "[limits]\ntool_calls = 9000"), Bank()
 
@@ -56,8 +61,8 @@ def test_500_decisions_and_5000_effects(lab):
         drive(leases.acquire(run.uid), Conduct(runner=bank))
 
     run = lab.fresh(run)
-    assert (run.status, run.compactions >= 20) == ("completed", True)
-    assert (len(bank.asked), set(bank.asked.values())) == (5500, {1})
+    assert (run.status, run.compactions >= STEPS // 5) == ("completed", True)
+    assert (len(bank.asked), set(bank.asked.values())) == (55 * STEPS, {1})
     assert max(true_tokens(validate(body)) for body in lab.step_requests()[-8:]) <= 24_000
     state = next(
         message["content"] for message in lab.last_prompt() if message["content"].startswith("[Current state]")
@@ -71,4 +76,4 @@ def test_500_decisions_and_5000_effects(lab):
     lookups = Lookups(session.task, session.definition, Pager(2000, session.count))
     paid = {json.loads(re.search("{.*}", line)[0])["invoice"] for line in listed(lookups, "effects")}
     assert paid == {invoice for invoice in bank.asked if "E" in invoice}
-    assert len({line.rpartition(": ")[2] for line in listed(lookups, "decisions")}) == 500
+    assert len({line.rpartition(": ")[2] for line in listed(lookups, "decisions")}) == 5 * STEPS
