@@ -1,52 +1,83 @@
-"""Commands for requests for approval."""
+"""Commands for the items of the inbox."""
 
 import click
 
-from access.actors import Actor, command_line_actor
-from access.errors import BadInput, Conflict
-from agentops.cli.driving import run_argument
+from access.actors import Actor, actor_for, command_line_actor
+from access.errors import BadInput, Conflict, NotFound
+from agentops.cli.options import EVENT, run_argument
 from agentops.cli.output import json_option, report, table
 from agentops.cli.reading import print_run
 from runs.finding import find_run
-from runs.record.reading import MAX_SEQ
 from runs.review import approvals, items
-from runs.review.inbox import described, open_items
+from runs.review.inbox import open_items
+from runs.views.approvals import KINDS, Entry, answer_text, entries
+from runs.views.excerpts import one_line
 
-request_argument = click.argument("request", metavar="[REQUEST]", type=click.IntRange(1, MAX_SEQ), required=False)
+request_argument = click.argument("request", metavar="[REQUEST]", type=EVENT, required=False)
 
 
 @click.command()
+@click.option("--kind", type=click.Choice(list(KINDS)))
+@click.option("--for", "user", metavar="USER", help="Only those that this user may decide.")
 @json_option
-def inbox() -> None:
+def inbox(kind: str | None, user: str | None) -> None:
     actor = command_line_actor()
-    requests = described(actor, list(open_items(actor)))
-    rows = [["RUN", "REQUEST", "DUE (UTC)", "OWNERS", "CALL"]]
-    for request in requests:
-        due = f"{request.due_at:%Y-%m-%d %H:%M}{' OVERDUE' * request.overdue}" if request.due_at else "-"
-        rows.append([request.run.uid, str(request.seq), due, ", ".join(request.owners) or "operators", request.preview])
-    listed = [
-        {
-            "run": request.run.uid,
-            "request": request.seq,
-            "tool": request.tool,
-            "preview": request.preview,
-            "evidence": request.text_ref,
-            "reason": request.reason,
-            "owners": request.owners,
-            "due_at": request.due_at,
-            "overdue": request.overdue,
-        }
-        for request in requests
-    ]
-    report(listed, table(rows) if requests else "Nothing waits for approval.")
+    if user is not None:
+        actor = _as_member(actor, user)
+    found = list(entries(actor, kind or "", mine=user is not None))
+    nothing = "No item matches." if kind or user else "Nothing waits for a person."
+    report([item_json(entry) for entry in found], items_table(found) if found else nothing)
 
 
-def _chosen(actor: Actor, run_id: str, request: int | None) -> int:
+def _as_member(actor: Actor, name: str) -> Actor:
+    for member in actor.workspace.memberships.filter(user__is_active=True).select_related("user"):
+        if member.user.username == name:
+            return actor_for(member.user, actor.workspace.slug)
+    raise NotFound(f"Nobody in this workspace is {name!r:.80}.")
+
+
+def items_table(found: list[Entry]) -> str:
+    rows = [["RUN", "REQUEST", "KIND", "DUE (UTC)", "OWNERS", "WHAT"]]
+    for entry in found:
+        item = entry.request
+        due = f"{item.due_at:%Y-%m-%d %H:%M}{' OVERDUE' * item.overdue}" if item.due_at else "-"
+        options = item.question.options if item.question else []
+        what = (f"Subtask {item.run.subtask}: " if item.run.subtask else "") + item.preview
+        what += "".join(f" [{number}] {one_line(option, 80)}" for number, option in enumerate(options, 1))
+        rows.append([item.run.uid, str(item.seq), entry.label, due, ", ".join(item.owners) or "operators", what])
+    return table(rows)
+
+
+def item_json(entry: Entry) -> dict[str, object]:
+    item = entry.request
+    return {
+        "run": item.run.uid,
+        "request": item.seq,
+        "kind": item.kind,
+        "subtask": item.run.subtask or None,
+        "tool": item.tool or None,
+        "undoing": entry.is_undoing,
+        "preview": item.preview,
+        "question": item.question.text if item.question else None,
+        "options": item.question.options if item.question else [],
+        "refs": item.question.refs if item.question else [],
+        "evidence": item.text_ref or None,
+        "reason": entry.reason,
+        "owners": item.owners,
+        "due_at": item.due_at,
+        "overdue": item.overdue,
+        "path": entry.path,
+    }
+
+
+def _chosen(actor: Actor, run_id: str, request: int | None, wanted: str, *kinds: str) -> int:
+    """With no `kinds`, an item of any."""
     if request:
         return request
-    waiting = [row.seq for row in open_items(actor, find_run(actor, run_id)).filter(kind="approval")]
+    rows = open_items(actor, find_run(actor, run_id))
+    waiting = [row.seq for row in (rows.filter(kind__in=kinds) if kinds else rows)]
     if not waiting:
-        raise Conflict(f"Run {run_id} has nothing that waits for approval.")
+        raise Conflict(f"Run {run_id} has nothing that waits for {wanted}.")
     if len(waiting) > 1:
         raise BadInput(
             f"Name one of its requests: {', '.join(map(str, sorted(waiting)))}. `agentops inbox` shows them."
@@ -63,7 +94,10 @@ def _chosen(actor: Actor, run_id: str, request: int | None) -> int:
 def approve(run_id: str, request: int | None, reason: str, arguments: str | None) -> None:
     """Approve a call. REQUEST, from `agentops inbox`, is needed when the run has more than one."""
     actor = command_line_actor()
-    print_run(actor, approvals.approve(actor, run_id, _chosen(actor, run_id, request), reason, arguments))
+    print_run(
+        actor,
+        approvals.approve(actor, run_id, _chosen(actor, run_id, request, "approval", "approval"), reason, arguments),
+    )
 
 
 @click.command()
@@ -73,7 +107,7 @@ def approve(run_id: str, request: int | None, reason: str, arguments: str | None
 @json_option
 def reject(run_id: str, request: int | None, reason: str) -> None:
     actor = command_line_actor()
-    print_run(actor, approvals.reject(actor, run_id, _chosen(actor, run_id, request), reason))
+    print_run(actor, approvals.reject(actor, run_id, _chosen(actor, run_id, request, "approval", "approval"), reason))
 
 
 @click.command()
@@ -83,4 +117,20 @@ def reject(run_id: str, request: int | None, reason: str) -> None:
 @json_option
 def reassign(run_id: str, request: int | None, to: str) -> None:
     actor = command_line_actor()
-    print_run(actor, items.reassign(actor, run_id, _chosen(actor, run_id, request), to))
+    print_run(actor, items.reassign(actor, run_id, _chosen(actor, run_id, request, "a person"), to))
+
+
+@click.command()
+@run_argument
+@request_argument
+@click.option("--text", help="The answer, or how the exception is resolved. The agent reads it.")
+@click.option("--option", type=int, metavar="N", help="Answer with this one of the agent's options, counted from 1.")
+@json_option
+def answer(run_id: str, request: int | None, text: str | None, option: int | None) -> None:
+    """Answer a question, or resolve an exception. REQUEST is needed when the run has more than one."""
+    if text is None and option is None:
+        raise click.UsageError("Give --text, --option or both.")
+    actor = command_line_actor()
+    request = _chosen(actor, run_id, request, "an answer", "question", "exception")
+    words = answer_text(find_run(actor, run_id), request, option, text or "")
+    print_run(actor, items.answer(actor, run_id, request, words))

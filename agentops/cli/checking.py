@@ -9,12 +9,14 @@ from django.conf import settings
 from django.db import connection
 
 from access.actors import command_line_actor
+from agentops.cli.options import run_argument
 from agentops.cli.output import json_option, print_json, progress, report, say, wants_json
 from runs.describing import counted
 from runs.engine.counting import vocabulary_file
 from runs.engine.endpoints import DEFAULT, STAND_IN
 from runs.finding import find_run, list_runs
 from runs.models import AgentVersion
+from runs.operating import drill as drilling
 from runs.record import projections
 from runs.record.journal import Journal
 from runs.record.verify import verify_run, verify_version
@@ -55,6 +57,20 @@ def verify(run_id: str | None, rebuild_ledger: bool) -> None:
     lines.append(f"Checked {counted(len(runs), 'run')} with {counted(events, 'event')}: {verdict}.")
     report({"ok": not problems, "runs": len(runs), "events": events, "problems": problems}, "\n".join(lines))
     sys.exit(1 if problems else 0)
+
+
+@click.command()
+@run_argument
+@json_option
+def drill(run_id: str) -> None:
+    """Rebuild the working set from each of a run's checkpoints, calling nothing. Exits with 1 if any fails."""
+    done = drilling.drill(command_line_actor(), run_id, progress("Events"))
+    lines = [f"Event {failure.seq} ({failure.reason}): {failure.problem}" for failure in done.failures]
+    verdict = f"{len(done.failures):,} failed" if done.failures else "none failed"
+    lines.append(f"Tried {counted(done.checkpoints, 'checkpoint')}: {verdict}.")
+    failures = [asdict(failure) for failure in done.failures]
+    report({"ok": not failures, "run": run_id, "checkpoints": done.checkpoints, "failures": failures}, "\n".join(lines))
+    sys.exit(1 if failures else 0)
 
 
 @click.command()

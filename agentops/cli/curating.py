@@ -6,11 +6,15 @@ import click
 import msgspec
 
 from access.actors import command_line_actor
-from agentops.cli.driving import run_argument
+from agentops.cli.options import reason_option, run_argument
 from agentops.cli.output import json_option, report, table
 from agentops.presenting import run_json
+from compaction.messages import render
+from evidence.reading import Texts
 from runs import curating
 from runs.describing import dollars
+from runs.finding import find_run
+from runs.record.reading import load_state
 
 _TELLING = {"message": curating.say, "rule": curating.add_rule}
 
@@ -24,6 +28,35 @@ def tell(run_id: str, text: str, kind: str) -> None:
     """Send the agent a message, or add a rule."""
     run = _TELLING[kind](command_line_actor(), run_id, text)
     report(run_json(run), f"The agent gets the {kind} before its next step.")
+
+
+@click.command()
+@run_argument
+@json_option
+def rules(run_id: str) -> None:
+    run = find_run(command_line_actor(), run_id)
+    state, texts = load_state(run), Texts(run.workspace)
+    found = [
+        {
+            "ref": rule.ref,
+            "source": "definition" if rule.ref in state.defined_rules else "person",
+            "text": render([rule], texts),
+        }
+        for rule in state.rules
+    ]
+    rows = [[rule["ref"], rule["source"], " ".join(rule["text"].split())] for rule in found]
+    report(found, table([["REF", "FROM", "RULE"], *rows]) if rows else "The run has no rules.")
+
+
+@click.command()
+@run_argument
+@click.argument("ref")
+@reason_option
+@json_option
+def retire(run_id: str, ref: str, reason: str) -> None:
+    """Retire one of a run's rules. REF is from `agentops rules`."""
+    run = curating.retire_rule(command_line_actor(), run_id, ref, reason)
+    report(run_json(run), f"The rule {ref} is retired. The agent is told before its next step.")
 
 
 @click.command()

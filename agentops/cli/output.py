@@ -77,6 +77,16 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def section(title: str, lines: Iterable[str]) -> str:
+    """Empty if there are no lines."""
+    body = "".join(f"\n  {line}" for text in lines for line in text.splitlines())
+    return f"{title}:{body}" if body else ""
+
+
+def paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
 def progress(label: str) -> Callable[[int, int], None]:
     """Says how far long work has come, once a second; quick work says nothing."""
     last = time.monotonic()

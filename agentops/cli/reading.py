@@ -4,28 +4,28 @@ import base64
 import typing
 
 import click
+import msgspec
 
 from access.actors import Actor, command_line_actor
 from access.errors import NotFound
-from agentops.cli.output import json_option, note, print_bytes, print_json, report, say, table, wants_json
+from agentops.cli.guidance import next_command
+from agentops.cli.output import json_option, note, paragraphs, print_bytes, print_json, report, say, table, wants_json
 from agentops.presenting import event_json, run_json
 from compaction.messages import as_text
 from compaction.wire import read_reply
 from evidence.reading import Texts, heads, open_evidence
 from runs.describing import counted, describe, dollars
 from runs.finding import RunFilter, find_run, list_runs
-from runs.models import Run
+from runs.models import FORK, SUBTASK, Run
 from runs.record.events import Event, Status
-from runs.record.ledger import idempotency_key
 from runs.record.prompts import request_at_step
 from runs.record.reading import MAX_SEQ, events_between, load_state
-from runs.record.state import APPROVAL
-from runs.situation import Situation, situation
+from runs.situation import describe_cause, situation
 
 STAND_IN_LABEL = "stand-in model"
 _TITLE_CHARACTERS = 60
 _WORK = ("step", "tool call", "compaction")
-_LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "--cost-usd", "budget_tokens": "--budget"}
+_MOST_RELATIVES = 50
 
 
 @click.command("list")
@@ -35,7 +35,7 @@ _LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "-
 @json_option
 def list_(statuses: tuple[str, ...], agent: str, limit: int | None) -> None:
     actor = command_line_actor()
-    print_runs(actor, list(list_runs(actor, RunFilter(statuses, agent))[:limit]))
+    print_runs(actor, list(list_runs(actor, RunFilter(statuses, agent)).select_related("origin")[:limit]))
 
 
 def print_runs(actor: Actor, runs: list[Run]) -> None:
@@ -49,7 +49,8 @@ def print_runs(actor: Actor, runs: list[Run]) -> None:
     rows = [["RUN", "STATUS", "AGENT", "STEPS", "COST", "STARTED (UTC)", "GOAL"]]
     for run in runs:
         title = " ".join(as_text(titles.get(run.title_ref, b"")).split())[:_TITLE_CHARACTERS]
-        agent = (run.agent_name or "-") + (f" ({STAND_IN_LABEL})" if run.stand_in else "")
+        agent = (run.agent_name or "-") + (f"/{run.subtask}" if run.subtask else "")
+        agent += f" ({STAND_IN_LABEL})" if run.stand_in else ""
         rows.append([run.uid, run.status, agent, str(run.steps), _cost(run), f"{run.created_at:%Y-%m-%d %H:%M}", title])
     say(table(rows))
 
@@ -68,7 +69,8 @@ def show(run_id: str) -> None:
     print_run(actor, find_run(actor, run_id))
 
 
-def print_run(actor: Actor, run: Run) -> None:
+def print_run(actor: Actor, run: Run, **more: object) -> None:
+    """`more` adds keys to its JSON."""
     state = load_state(run)
     standing = situation(actor, run, state)
     # A cause's own words already say what its headline does.
@@ -77,37 +79,49 @@ def print_run(actor: Actor, run: Run) -> None:
     answer = None
     if run.status == "completed" and state.reply:
         answer = read_reply(state.reply, Texts(run.workspace)).content
+    result = Texts(run.workspace)(state.result.ref) if state.result else None
+    offspring = list(run.offspring.select_related("origin").order_by("pk"))
+    subtasks = [child for child in offspring if child.relation == SUBTASK]
+    following = next_command(run, state, standing)
     tokens = f"{run.input_tokens:,} in ({run.cached_tokens:,} cached), {run.output_tokens:,} out"
     rows = [
         ["Run", run.uid],
         ["Status", run.status],
         ["Why", why],
         ["Agent", f"{run.agent_name} v{run.agent_version}" if run.agent_name else ""],
+        ["Origin", _origin(run)],
+        ["Effects", "stubbed: only tools that read are really called" if run.stub_ledger else ""],
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
         ["Work", ", ".join(map(counted, (run.steps, run.tool_calls, run.compactions), _WORK))],
         ["Tokens", tokens + (" (estimated)" if run.estimated else "")],
         ["Cost", _cost(run) + (" at DeepSeek's prices; nothing was charged" if run.stand_in and run.cost_usd else "")],
-        ["Next", _next_command(run, standing)],
+        *([child.relation.capitalize(), _relative(child)] for child in offspring[-_MOST_RELATIVES:]),
+        ["Next", following],
     ]
-    text = table([row for row in rows if row[1]]) + (f"\n\n{answer}" if answer else "")
-    report(run_json(run) | {"why": why or None, "answer": answer}, text)
+    text = paragraphs(table([row for row in rows if row[1]]), answer, as_text(result or b""))
+    single = {
+        "why": why or None,
+        "answer": answer,
+        "result": msgspec.Raw(result) if result else None,
+        "subtasks": [run_json(child) for child in subtasks],
+        "next": following or None,
+    }
+    report(run_json(run) | single | more, text)
 
 
-def _next_command(run: Run, standing: Situation) -> str:
-    if (call := standing.in_doubt) and call.arguments:
-        return (
-            f"read its arguments with `agentops evidence {call.arguments.ref}`, find out what happened (its"
-            f" idempotency key is {idempotency_key(run, call.shared, call.key)}), then"
-            f" `agentops settle {run.uid} happened|run-again|failed`"
-        )
-    if run.cause == APPROVAL:
-        return f"`agentops inbox` shows the call; then `agentops approve {run.uid}`, or `reject` with a --reason"
-    if run.status == "queued" and not standing.can_resume:
-        return f"a running server takes it; without one, agentops resume {run.uid}"
-    if standing.can_resume:
-        raised = f" {_LIMIT_FLAGS[standing.limit_to_raise]} N" if standing.limit_to_raise else ""
-        return f"agentops resume {run.uid}{raised}"
-    return ""
+def _origin(run: Run) -> str:
+    if run.origin is None:
+        return ""
+    if run.relation == SUBTASK:
+        return f"subtask {run.subtask} of {run.origin.uid}" if run.subtask else f"subtask of {run.origin.uid}"
+    if run.relation == FORK:
+        return f"fork of {run.origin.uid} at event {run.origin_seq}"
+    return f"version {run.revision} of the goal, after {run.origin.uid}"
+
+
+def _relative(child: Run) -> str:
+    name = f" ({child.subtask})" if child.subtask else ""
+    return f"{child.uid}{name}, {child.status}" + (f": {describe_cause(child.cause)}" if child.cause else "")
 
 
 def event_line(event: Event) -> str:
