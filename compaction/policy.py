@@ -13,7 +13,18 @@ from compaction.tokens import TokenCounter
 
 Treatment = Literal["verbatim", "summarised", "referenced", "removed"]
 # `commands` are completed calls that may be repeated, such as file writes; `effects` are those that may not.
-Topic = Literal["decisions", "effects", "failures", "notes", "milestones", "commands", "exceptions", "subtasks", "findings", "deliverable"]
+Topic = Literal[
+    "decisions",
+    "effects",
+    "failures",
+    "notes",
+    "milestones",
+    "commands",
+    "exceptions",
+    "subtasks",
+    "findings",
+    "deliverable",
+]
 # Those that every task has.
 TOPICS: tuple[Topic, ...] = ("decisions", "effects", "failures", "notes", "milestones", "commands")
 

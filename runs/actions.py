@@ -20,13 +20,13 @@ from runs.engine import guards, leases, relatives
 from runs.engine.delegating import unreserved
 from runs.engine.endpoints import DEFAULT, find_endpoint
 from runs.engine.opening import Opening, open_run
+from runs.engine.reopening import reopen
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Run
 from runs.operating.freshness import stale_results
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting
-from runs.engine.reopening import reopen
 from runs.operating.resting import take_over
 from runs.record import events as e
 from runs.record.journal import Journal

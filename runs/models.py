@@ -270,6 +270,7 @@ class Acceptance(models.Model):
     run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+")
     seq = models.IntegerField()
     period = models.CharField(max_length=64)
+    endpoint = models.CharField(max_length=64)
     at_ms = models.BigIntegerField()
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Literal
 
-from runs.record.casebook import Casebook
 from runs.engine.session import Session, stop
 from runs.record import events as e
+from runs.record.casebook import Casebook
 from runs.record.state import OPEN_ITEMS
 
 # An agent that stops early is sent back this often before the run halts.
@@ -15,7 +15,12 @@ SENDINGS_BACK = 2
 def is_due(session: Session) -> bool:
     """A person who wrote while the agent was giving its final answer is still heard."""
     state = session.state
-    return state.concluded and not state.open_calls and all(letter.quiet for letter in state.letters) and state.status != "cancelled"
+    return (
+        state.concluded
+        and not state.open_calls
+        and all(letter.quiet for letter in state.letters)
+        and state.status != "cancelled"
+    )
 
 
 def conclude(session: Session) -> None:
@@ -27,7 +32,12 @@ def conclude(session: Session) -> None:
         if state.early_stops < SENDINGS_BACK:
             journal.append(e.SentBack(missing))
         else:
-            stop(journal, "halted", "no_result", f"The agent has stopped {state.early_stops + 1} times with no {missing}.")
+            stop(
+                journal,
+                "halted",
+                "no_result",
+                f"The agent has stopped {state.early_stops + 1} times with no {missing}.",
+            )
     elif waiting := _awaited(session):
         stop(journal, "waiting", OPEN_ITEMS, f"The agent has done its part. For people to decide: {waiting}.")
     else:
@@ -50,4 +60,6 @@ def _awaited(session: Session) -> str:
     """The open items, in words."""
     optional = session.definition.deliverable and not session.definition.deliverable.required
     kinds = Counter(item.kind for item in session.state.items if not (optional and item.kind == "deliverable"))
-    return ", ".join("the deliverable" if kind == "deliverable" else f"{n} {kind}{'s' * (n > 1)}" for kind, n in kinds.items())
+    return ", ".join(
+        "the deliverable" if kind == "deliverable" else f"{n} {kind}{'s' * (n > 1)}" for kind, n in kinds.items()
+    )

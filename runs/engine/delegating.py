@@ -18,10 +18,10 @@ from runs.agents.effective import for_subtask
 from runs.agents.inputs import check_inputs
 from runs.engine.opening import Opening, open_run
 from runs.engine.results import Result, from_evidence
-from runs.record.casebook import Casebook
 from runs.engine.session import Session, stop
 from runs.models import SUBTASK, Run
 from runs.record import events as e
+from runs.record.casebook import Casebook
 from runs.record.journal import Journal
 from runs.record.state import SUBTASKS, OpenCall, State
 from runs.signals import run_due

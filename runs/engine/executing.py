@@ -45,7 +45,9 @@ def call_context(session: Session, allowed: Allowed) -> CallContext:
     key = idempotency_key(session.run, allowed.tool.shares_ledger, allowed.key)
     final = session.state.deliverable if allowed.tool.after_acceptance else None
     abort = session.cancellation.of_call(allowed.tool.effect)
-    return CallContext(session.run.uid, session.inputs, key, abort, final and render([final.span], session.texts))
+    return CallContext(
+        session.run.uid, session.inputs, key, abort, render([final.span], session.texts) if final else None
+    )
 
 
 def execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:

@@ -9,7 +9,6 @@ import msgspec
 from compaction.epochs import rules_text
 from compaction.messages import MESSAGE_TOKENS, Kind, Message, Part, Span, joined, render, total_tokens
 from compaction.wire import encodable, overhead_tokens
-from compaction.wording import goal_text
 from evidence.writing import JSON
 from runs.agents.definition import RETRY_REASON, Definition, InputValue, Tool
 from runs.clock import HOUR_MS
@@ -69,7 +68,7 @@ def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), 
         carried = [*definitions.entries(journal, definition.name, definition.metrics), *carried]
     if definition.deliverable:
         budget = definition.context.budget_tokens
-        carried = [*carried, *prior_period(journal, definition.name, period, opening.endpoint == STAND_IN, budget)]
+        carried = [*carried, *prior_period(journal, definition.name, period, opening.endpoint, budget)]
 
     def message(kind: Kind, span: Span, seq: int, parts: Sequence[Part]) -> Message:
         return Message(kind, MESSAGE_TOKENS + count(render(parts, journal.texts)), joined(parts), seq, span.ref)
@@ -106,7 +105,9 @@ def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), 
         assert state.instructions is not None
         assert state.goal is not None
         messages = (
-            message("instructions", state.instructions, instructed.seq, [*instructions_of(state), *rules_text(state.rules)]),
+            message(
+                "instructions", state.instructions, instructed.seq, [*instructions_of(state), *rules_text(state.rules)]
+            ),
             message("goal", state.goal, 1, goal_of(state)),
         )
         journal.append(

@@ -3,23 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from access.errors import Conflict
+from msgspec import structs
+
 from compaction import epochs
 from compaction.messages import MESSAGE_TOKENS, Message, Part, Parts, total_tokens
-from msgspec import structs
 from compaction.policy import Context, Fate, Treatment
 from compaction.shrinking import without_arguments
 from compaction.wire import shown_reply
-from runs.record.casebook import Casebook
-from runs.engine import leases
 from runs.engine.compacting import context_of
 from runs.engine.session import Session
-from runs.models import Run
 from runs.record import events as e
-from runs.record.journal import Journal
+from runs.record.casebook import Casebook
 from runs.record.prompts import Prompt
-from runs.record.state import ACTIVE, State
-from runs.situation import call_in_doubt
 
 NOT_RUN = "[No result: the run was taken up again from before this call. Ask again if you still need it.]"
 
@@ -69,7 +64,9 @@ def _without_old_drafts(session: Session, context: Context) -> Iterator[Message]
         if old and message.kind == "reply" and message.step != latest_step:
             if any(call.function.name == "write_deliverable" for call in shown_reply(message, context.read).tool_calls):
                 message = without_arguments(message, context)
-        elif old and message.tool == "read_evidence" and (context.read(message.ref or "", 0, 20) or b"").startswith(old):
+        elif (
+            old and message.tool == "read_evidence" and (context.read(message.ref or "", 0, 20) or b"").startswith(old)
+        ):
             words = "[An earlier version of the deliverable, left out.]"
             message = structs.replace(message, parts=(words,), tokens=MESSAGE_TOKENS + context.count(words))
         yield message

@@ -103,7 +103,9 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
 def _deliverable(state: State) -> str:
     if state.deliverable is None:
         return "No version has been written yet."
-    return f"Version {state.deliverable.version} is {'accepted' if state.accepted else 'current; none is accepted yet'}."
+    return (
+        f"Version {state.deliverable.version} is {'accepted' if state.accepted else 'current; none is accepted yet'}."
+    )
 
 
 def _name(replied: Sequence[Call], call: OpenCall) -> str:

@@ -11,12 +11,12 @@ from access.models import Role
 from compaction.messages import Part, render
 from evidence.reading import Texts
 from runs.agents.definition import RETRY_REASON, Definition
+from runs.engine.reopening import section
 from runs.engine.session import Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Attempt, Run
 from runs.operating.notes import required_reason
 from runs.operating.points import Point
-from runs.engine.reopening import section
 from runs.record import events as e
 from runs.record import ledger
 from runs.record.journal import Journal

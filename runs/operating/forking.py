@@ -12,6 +12,7 @@ from compaction.messages import Span, joined
 from runs.actions import NO_LIMITS, NewLimits, new_limits, wake
 from runs.engine import leases
 from runs.engine.opening import give_instructions
+from runs.engine.reopening import reopen
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import FORK, Run
@@ -19,7 +20,6 @@ from runs.operating import effects
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting
 from runs.operating.points import Point, find_point
-from runs.engine.reopening import reopen
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once

@@ -42,7 +42,9 @@ def stale_results(session: Session) -> list[Stale]:
     ]
     shown = {*(ref for m in session.prompt.messages for ref in m.refs()), *(pin.ref for pin in session.state.pins)}
     contents = originals(session.run.workspace, [event.evidence or "" for event, _ in aged[: 5 * _MOST]])
-    users = [event for event in events if isinstance(event.payload, e.NoteMade | e.FindingMade | e.ApprovalRequested)][-5 * _MOST :]
+    users = [event for event in events if isinstance(event.payload, e.NoteMade | e.FindingMade | e.ApprovalRequested)][
+        -5 * _MOST :
+    ]
     found = []
     for event, tool in aged[: 5 * _MOST]:
         original = contents[event.evidence or ""]

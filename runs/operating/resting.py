@@ -1,19 +1,9 @@
 """A person may rewrite a run only while no driver is at work on it, and no call is in doubt."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-
 from access.errors import Conflict
-from compaction import epochs
-from compaction.messages import MESSAGE_TOKENS, Message, Part, Parts, total_tokens
-from compaction.policy import Fate
 from runs.engine import leases
-from runs.engine.compacting import context_of
-from runs.engine.session import Session
 from runs.models import Run
-from runs.record import events as e
 from runs.record.journal import Journal
-from runs.record.prompts import Prompt
 from runs.record.state import ACTIVE, State
 from runs.situation import call_in_doubt
 
@@ -36,5 +26,3 @@ def take_over(journal: Journal) -> None:
     if why := why_not_at_rest(run, journal.state):
         raise Conflict(why)
     journal.set_columns(**leases.RELEASED, fence=run.fence + 1, wake_ms=0)
-
-

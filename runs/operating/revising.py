@@ -138,7 +138,10 @@ def _lines(session: Session) -> Iterator[tuple[str, str]]:
             said = f" Reason: {finding.verdict.reason}" if rejected else f" ({refs})"
             yield "rejected" if rejected else "accepted", f"{finding.made.metric}: {finding.claim}{said}"
     if current := state.deliverable:
-        yield "accepted" if state.accepted else "open", f"Version {current.version} of the deliverable: {current.span.ref}"
+        yield (
+            "accepted" if state.accepted else "open",
+            f"Version {current.version} of the deliverable: {current.span.ref}",
+        )
     yield from (("open", line) for line in session.task.pending().splitlines())
     for item in state.items:
         if item.text and item.kind != "deliverable":

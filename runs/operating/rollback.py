@@ -11,6 +11,7 @@ from compaction.messages import Part, Parts, joined, render
 from evidence.writing import JSON
 from runs.actions import wake
 from runs.engine import relatives
+from runs.engine.reopening import reopen, section
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Attempt, Run
@@ -18,7 +19,6 @@ from runs.operating import effects
 from runs.operating.bearings import bearings_at, outdated_since
 from runs.operating.notes import checked_note
 from runs.operating.points import Point, find_point
-from runs.engine.reopening import reopen, section
 from runs.operating.resting import take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record import ledger

@@ -27,7 +27,9 @@ def _subtasks(book: Casebook, wording: Wording) -> list[Fact]:
     facts = []
     for event, ended in {ended.key: (event, ended) for event, ended in book.subtask_results}.values():
         corrected = book.outdated_by(ended.definitions)
-        said = (f"out of date, as {corrected[0]} was redefined",) if corrected else wording.words(event.span(ended.size))
+        said = (
+            (f"out of date, as {corrected[0]} was redefined",) if corrected else wording.words(event.span(ended.size))
+        )
         facts.append(Fact(event.evidence or "", (f"step {event.step} {ended.subtask}: ", *said)))
     return facts
 

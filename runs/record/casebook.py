@@ -175,7 +175,8 @@ class Casebook:
         return [
             finding
             for finding in self.cited(version)
-            if not finding.stands or (finding.objection and finding.decision and finding.decision.seq > version.event.seq)
+            if not finding.stands
+            or (finding.objection and finding.decision and finding.decision.seq > version.event.seq)
         ]
 
 

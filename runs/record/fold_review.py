@@ -52,7 +52,9 @@ def _judge(state: State, judged: e.FindingJudged, event: e.Event) -> None:
         words = (f"[Decision] A person {verb} F{judged.number}{scope}: ", judged.claim, " ", event.span(judged.size))
         _wake_with(state, Letter("notice", words, event.evidence, from_person=True))
         return
-    post(state, Letter("notice", (f"[Decision] A person accepted F{judged.number}.",), event.evidence, True, quiet=True))
+    post(
+        state, Letter("notice", (f"[Decision] A person accepted F{judged.number}.",), event.evidence, True, quiet=True)
+    )
     if all(item.kind == "deliverable" for item in state.items):
         state.queue_if_waiting(OPEN_ITEMS)
 

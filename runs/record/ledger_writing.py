@@ -33,6 +33,9 @@ def entries(run: Run, before: State, event: e.Event) -> Iterator[Attempt]:
             for call in before.open_calls:
                 if call.started == late.started and (late.outcome == "ok" or before.status == "cancelled"):
                     yield _attempt(run, call, event, late.outcome, event.span(late.size))
+        case e.CallInterrupted(cause="not_started") as cut if before.status == "cancelled":
+            if (ended := before.open_call(cut.call)) and ended.effect != "read":
+                yield _attempt(run, ended, event, "passing", event.span(cut.size))
         case e.RolledBack() | e.Superseded() | e.RunStopped(status="cancelled"):
             yield from _given_up(run, before, event)
 

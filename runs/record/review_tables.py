@@ -25,7 +25,9 @@ def project(run: Run, before: State, event: e.Event) -> None:
         case e.RolledBack(bearings=bearings):
             Ruling.objects.filter(run=run, seq__in=bearings.dropped).delete()
         case e.DeliverableAccepted():
-            Acceptance.objects.create(run=run, seq=event.seq, period=before.period, at_ms=event.at_ms)
+            Acceptance.objects.create(
+                run=run, seq=event.seq, period=before.period, endpoint=before.endpoint, at_ms=event.at_ms
+            )
     if refs := {*_rested_on(event.payload)}:
         Reliance.objects.bulk_create(Reliance(run=run, seq=event.seq, ref=ref, kind=event.kind) for ref in refs)
 

@@ -11,8 +11,8 @@ from compaction.policy import TOPICS, Fact, Facts, Topic
 from compaction.wording import Wording, goal_text
 from evidence.reading import Texts
 from runs.models import Attempt, Run
-from runs.record import events as e
 from runs.record import case_facts, ledger
+from runs.record import events as e
 from runs.record.casebook import Casebook
 from runs.record.reading import decoded, live
 from runs.record.state import State
@@ -181,8 +181,15 @@ class RecordedTask:
             case e.SubtaskEnded() as ended:
                 return (f"step {step} {ended.subtask}: ", *words(event.span(ended.size)))
             case e.FindingRejected() as no:
-                verb = ("corrected" if no.corrected else "rejected") + ", for the whole report," * (no.scope == "report")
-                return (f"step {step}: a person {verb} F{no.number} ", *words(no.claim), " ", *words(event.span(no.size)))
+                verb = ("corrected" if no.corrected else "rejected") + ", for the whole report," * (
+                    no.scope == "report"
+                )
+                return (
+                    f"step {step}: a person {verb} F{no.number} ",
+                    *words(no.claim),
+                    " ",
+                    *words(event.span(no.size)),
+                )
             case e.FindingAccepted() as yes:
                 return (f"step {step}: a person accepted F{yes.number} ", *words(yes.claim))
             case e.Commented() as comment:

@@ -54,7 +54,9 @@ def is_owner(member: Membership | None, approvers: Sequence[str], assignee: str)
     groups = {GROUP + group for group in member.groups}
     if assignee:
         return assignee in {member.user.uid, *groups}
-    return bool({member.user.username, ANY_MEMBER, *groups} & {*approvers}) if approvers else member.role != Role.REVIEWER
+    return (
+        bool({member.user.username, ANY_MEMBER, *groups} & {*approvers}) if approvers else member.role != Role.REVIEWER
+    )
 
 
 def may_decide(workspace: Workspace, actor_id: str, owners: Sequence[str], assignee: str) -> bool:

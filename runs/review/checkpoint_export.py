@@ -26,7 +26,9 @@ def export_checkpoint(actor: Actor, run_id: str, seq: int | None = None) -> dict
     names = actor_names({_decider(finding) for finding in findings})
     asked = [item.text.ref for item in state.items if item.kind in ("question", "exception") and item.text]
     noted = read_milestone(texts, state.milestone.span.ref).open_questions if state.milestone else []
-    allowed = definition.phases.get(state.phase, definition.tools) if state.allowed_tools is None else state.allowed_tools
+    allowed = (
+        definition.phases.get(state.phase, definition.tools) if state.allowed_tools is None else state.allowed_tools
+    )
 
     def listed(decided: str, *statuses: str) -> list[dict[str, Any]]:
         return [
@@ -54,7 +56,11 @@ def export_checkpoint(actor: Actor, run_id: str, seq: int | None = None) -> dict
         "rejected_findings": listed("rejected_by", "rejected"),
         "proposed_findings": listed("decided_by", "proposed"),
         "deliverable": state.deliverable
-        and {"version": state.deliverable.version, "evidence": state.deliverable.span.ref, "accepted": bool(state.accepted)},
+        and {
+            "version": state.deliverable.version,
+            "evidence": state.deliverable.span.ref,
+            "accepted": bool(state.accepted),
+        },
         "open_questions": [*(read_question(texts, ref).text for ref in asked), *noted],
         "allowed_next_actions": [
             name
@@ -65,4 +71,8 @@ def export_checkpoint(actor: Actor, run_id: str, seq: int | None = None) -> dict
 
 
 def _decider(finding: Finding) -> str:
-    return finding.decision.payload.by if finding.decision and isinstance(finding.decision.payload, e.FindingJudged) else ""
+    return (
+        finding.decision.payload.by
+        if finding.decision and isinstance(finding.decision.payload, e.FindingJudged)
+        else ""
+    )

@@ -36,14 +36,12 @@ def number_within(original: Original, span: Span, value: Decimal) -> tuple[Decim
     """The number there that `value` is, or is rounded from."""
     lead = min(span.start, 64)
     content, base = original.read(span.start - lead, span.end + 64), span.start - lead
-    in_cells = original.evidence.media_type in _TABLES or original.evidence.media_type == "application/json"
-    found = list(printed(content, lead, span.end - base, in_cells))
-    if not any(rounds_to(number, value) for number, _, _ in found):
-        # A table that came as plain text has commas between its cells.
-        found += printed(content, lead, span.end - base, not in_cells) if original.evidence.media_type == "text/plain" else ()
+    found = list(printed(content, lead, span.end - base, original.evidence.media_type in _TABLES))
     if not (near := [one for one in found if rounds_to(one[0], value)]):
         there = ", ".join(dict.fromkeys(f"{number:f}" for number, _, _ in found[:10])) or "none"
-        raise NotCited(f"{value:f} is not in what it cites; the numbers there are: {there}. If computed, give a formula.")
+        raise NotCited(
+            f"{value:f} is not in what it cites; the numbers there are: {there}. If computed, give a formula."
+        )
     number, start, end = min(near, key=lambda one: abs(one[0] - value))
     return number, Span(span.ref, base + start, base + end)
 
@@ -72,8 +70,12 @@ def _hint(content: bytes, quote: str) -> str:
     lowered = content.lower()
     for word in sorted(set(re.findall(r"\w{2,}", quote.lower())), key=lambda word: (-len(word), word))[:5]:
         position = 0
-        while len(candidates) < _LINES_COMPARED and (position := lowered.find(word.encode(errors="replace"), position) + 1):
-            start = max(content.rfind(b"\n", max(position - _HINT_BYTES // 2, 0), position) + 1, position - _HINT_BYTES // 2)
+        while len(candidates) < _LINES_COMPARED and (
+            position := lowered.find(word.encode(errors="replace"), position) + 1
+        ):
+            start = max(
+                content.rfind(b"\n", max(position - _HINT_BYTES // 2, 0), position) + 1, position - _HINT_BYTES // 2
+            )
             line = content[start : start + _HINT_BYTES].partition(b"\n")[0]
             candidates[as_text(line).strip()] = None
             position = max(position, start + len(line))

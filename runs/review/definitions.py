@@ -2,11 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from django.db import connections
-from django.db.models import QuerySet
-
 from access.models import Workspace
-from evidence import writing
 from runs.agents.definition import Definition
 from runs.agents.metrics import current
 from runs.record import events as e
@@ -48,8 +44,12 @@ def follow(journal: Journal, definition: Definition) -> None:
     sections = titles_citing(book.current.text, [finding.name for finding in findings]) if book.current else []
     redo = {"subtasks": ", ".join(sorted(subtasks)), "findings": names(findings), "sections": ", ".join(sections)}
     listed = "; ".join(f"{kind} {which}" for kind, which in redo.items() if which)
-    words = f"[Definition] The definition of {', '.join(changed)} has changed, and your instructions now hold the new one. "
-    words += f"These rest on the old one; redo them and nothing else: {listed}." if listed else "Work by that from now on."
+    words = (
+        f"[Definition] The definition of {', '.join(changed)} has changed, and your instructions now hold the new one. "
+    )
+    words += (
+        f"These rest on the old one; redo them and nothing else: {listed}." if listed else "Work by that from now on."
+    )
     text = journal.prepare(words)
     journal.append(e.Invalidated(len(text.content), tuple(finding.event.seq for finding in findings)), text)
     journal.set_columns(wake_ms=0)

@@ -153,7 +153,9 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
         book = Casebook(journal.run, state, journal.texts)
         frozen = freeze(book, current, _period(journal, definition), note)
         evidence = journal.prepare(msgspec.json.encode(frozen), JSON, (frozen.text.ref, *frozen.evidence_refs))
-        journal.append(e.DeliverableAccepted(version, actor.id, len(evidence.content), (*frozen.evidence_refs,)), evidence)
+        journal.append(
+            e.DeliverableAccepted(version, actor.id, len(evidence.content), (*frozen.evidence_refs,)), evidence
+        )
         journal.set_columns(wake_ms=0)
     wake(journal.run)
     return journal.run

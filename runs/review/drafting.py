@@ -25,7 +25,10 @@ def next_version(journal: Journal, book: Casebook, text: str, by: str = "") -> E
         finding = book.by_name.get(name)
         if finding is None or not finding.stands:
             where = " and ".join(titles_citing(text, [name]))
-            raise Unwritable(f"{name} {f'is {finding.status}' if finding else 'does not exist'}, so it cannot be cited. Change {where}.")
+            why = f"is {finding.status}" if finding else "does not exist"
+            raise Unwritable(f"{name} {why}, so it cannot be cited. Change {where}.")
         cited.append(finding.event)
     evidence = journal.prepare(text, MARKDOWN, tuple(event.evidence or "" for event in cited))
-    return e.DeliverableWritten(state.versions_made + 1, len(evidence.content), tuple(c.seq for c in cited), by), evidence
+    return e.DeliverableWritten(
+        state.versions_made + 1, len(evidence.content), tuple(c.seq for c in cited), by
+    ), evidence

@@ -112,11 +112,19 @@ def judge(
         why = f"{finding.replaced_by.name} has replaced it" if finding.replaced_by else "its definition has changed"
         raise Conflict(f"{finding.name} needs no verdict: {why}.")
     evidence = journal.prepare(msgspec.json.encode(text), JSON, (source.ref,) if source else ())
-    judged = (finding.event.seq, made.number, Span(finding.event.evidence or "", *made.claim), actor.id, len(evidence.content))
+    judged = (
+        finding.event.seq,
+        made.number,
+        Span(finding.event.evidence or "", *made.claim),
+        actor.id,
+        len(evidence.content),
+    )
     if verdict == "accept":
         journal.append(e.FindingAccepted(*judged), evidence)
     else:
-        no = e.FindingRejected(*judged, metric=made.metric, period=made.period, scope=scope, corrected=verdict == "correct", source=source)
+        no = e.FindingRejected(
+            *judged, metric=made.metric, period=made.period, scope=scope, corrected=verdict == "correct", source=source
+        )
         journal.append(no, evidence)
     journal.set_columns(wake_ms=0)
 
@@ -127,7 +135,11 @@ def _verdict_text(state: State, verdict: str, reason: str, correction: str, sour
     if verdict != "accept" and not reason.strip():
         raise BadInput("Give a reason: the agent needs it to do better, now and in later periods.")
     if (verdict == "correct") != bool(correction.strip()):
-        raise BadInput("A correction needs the right claim." if verdict == "correct" else "You have written a correction. Choose Correct, or clear it.")
+        raise BadInput(
+            "A correction needs the right claim."
+            if verdict == "correct"
+            else "You have written a correction. Choose Correct, or clear it."
+        )
     if verdict == "accept" and source.strip():
         raise BadInput("A replacement source goes with a rejection or a correction.")
     said = {"reason": reason, "correction": correction, "source": source}
@@ -153,7 +165,9 @@ def _was_sent_before(finding: Finding, actor: Actor, verdict: Verdict, text: Ver
     return same and (judged.by, finding.verdict) == (actor.id, text)
 
 
-def correct_definition(actor: Actor, agent: str, metric: str, text: str, reason: str, base: int | None = None) -> MetricDefinition:
+def correct_definition(
+    actor: Actor, agent: str, metric: str, text: str, reason: str, base: int | None = None
+) -> MetricDefinition:
     """Makes a new version, which every run of the agent that is not finished or accepted then follows.
 
     `base` is the version that the person was reading; if there is a later one, nothing is done.
@@ -176,7 +190,9 @@ def correct_definition(actor: Actor, agent: str, metric: str, text: str, reason:
             latest = metrics.add_version(row, metric, text, reason=reason, created_by=actor.id)
             audit.record(actor, "definition.corrected", f"{agent} {metric} v{latest.version}", reason)
     # Should this be cut short, each run still catches up before its next step or verdict.
-    for run in Run.objects.filter(workspace=workspace, agent_name=agent).exclude(status__in=FINAL).select_related("workspace"):
+    for run in (
+        Run.objects.filter(workspace=workspace, agent_name=agent).exclude(status__in=FINAL).select_related("workspace")
+    ):
         journal = Journal(run)
         with journal.commit():
             reviewable(journal)

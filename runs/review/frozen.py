@@ -8,6 +8,7 @@ from msgspec import Struct
 from compaction.messages import Span, render
 from evidence.reading import Texts
 from runs.engine.counting import token_counter
+from runs.engine.endpoints import STAND_IN
 from runs.models import Acceptance, Run
 from runs.record import events as e
 from runs.record.casebook import Casebook, Finding, Version
@@ -101,10 +102,14 @@ def read_frozen(run: Run, accepted_seq: int) -> Frozen | None:
     return None if content is None else msgspec.json.decode(content, type=Frozen)
 
 
-def prior_period(journal: Journal, agent: str, period: str, stand_in: bool, budget: int) -> list[Entry]:
+def prior_period(journal: Journal, agent: str, period: str, endpoint: str, budget: int) -> list[Entry]:
     """The event that opens a run with the last accepted deliverable before its period, if there is one."""
-    accepted = Acceptance.objects.filter(run__workspace=journal.run.workspace, run__agent_name=agent, run__stub_ledger="")
-    accepted = accepted.select_related("run__workspace").filter(**({} if stand_in else {"run__stand_in": False}))
+    accepted = Acceptance.objects.filter(
+        run__workspace=journal.run.workspace, run__agent_name=agent, run__stub_ledger=""
+    )
+    accepted = accepted.select_related("run__workspace")
+    if endpoint != STAND_IN:
+        accepted = accepted.exclude(endpoint=STAND_IN)
     if period[:4].isdigit():
         last = accepted.filter(period__lt=period).order_by("-period", "-at_ms").first()
     else:
@@ -129,7 +134,7 @@ def _brief(frozen: Frozen, room: int) -> str:
             claim = (one.verdict and one.verdict.correction) or one.finding.claim
             lines.append(f"- Accepted, {one.metric}: {claim}" + f" ({figures})" * bool(figures))
     lines += [f"- Caveat: {' '.join(caveat.split())}" for caveat in frozen.caveats]
-    count, shown = token_counter(), []
+    count, shown = token_counter(), list[str]()
     for line in lines:
         if (room := room - count(line)) < 0:
             shown.append(f"- {len(lines) - len(shown)} more, left out for room")

@@ -101,4 +101,6 @@ def _known_numbers(finding: Finding) -> Iterator[_Known]:
 
 def _is_part_of_a_name(content: bytes, start: int, end: int) -> bool:
     """Such as the 07 of 2026-07, or the 42 of INV-42."""
-    return bool(re.search(rb"\w[-/:]$", content[max(start - 2, 0) : start]) or re.match(rb"[-/:]\d", content[end : end + 2]))
+    return bool(
+        re.search(rb"\w[-/:]$", content[max(start - 2, 0) : start]) or re.match(rb"[-/:]\d", content[end : end + 2])
+    )

@@ -8,11 +8,16 @@ from decimal import Decimal
 _MINUS = rb"(?:(?<![\w)])(?:-|\xe2\x88\x92))?"
 _PLAIN = rb"\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?"
 _GROUPED = rb"\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?(?!,?\d)"
-_IN_TEXT = re.compile(rb"%s(?:[$]|\xc2\xa3|\xe2\x82\xac)?(?<![\w.])(?:%s|%s)(?!\d)" % (_MINUS, _GROUPED, _PLAIN))
+# With a bare comma or a bracket beside it, a grouped number is cells of a row or items of a list instead.
+_ALONE = rb"(?<![,\[])(?<!,-)(?<!\w[-/:])(?!0)%s(?!,[^\s\"]|\])" % _GROUPED
+_IN_TEXT = re.compile(rb"%s(?:[$]|\xc2\xa3|\xe2\x82\xac)?(?<![\w.])(?:%s|%s)(?!\d)" % (_MINUS, _ALONE, _PLAIN))
 # Between cells a comma is no thousands mark, so a grouped number is one only inside quotes.
 _IN_CELLS = re.compile(rb'%s[$]?(?<![\w.])(?:(?<=["$-])%s(?=")|%s)(?!\d)' % (_MINUS, _GROUPED, _PLAIN))
 
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]{0,3}(?:ary|ber|ust|ch|il|e|y|t))?\b\.?"
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
 _NOT_A_QUANTITY = (
     r"\]\([^)\s]*\)|https?://\S+",
     r"^[ >]*\d{1,9}[.)] ",
@@ -23,8 +28,16 @@ _NOT_A_QUANTITY = (
     r"\b[A-Za-z_]+-?\d[\w-]*",
 )
 _SCALES = {
-    **{"k": 10**3, "thousand": 10**3, "万": 10**4, "m": 10**6, "mn": 10**6, "million": 10**6},
-    **{"亿": 10**8, "b": 10**9, "bn": 10**9, "billion": 10**9},
+    "k": 10**3,
+    "thousand": 10**3,
+    "万": 10**4,
+    "m": 10**6,
+    "mn": 10**6,
+    "million": 10**6,
+    "亿": 10**8,
+    "b": 10**9,
+    "bn": 10**9,
+    "billion": 10**9,
 }
 _WRITTEN = re.compile(
     rf"{'|'.join(_NOT_A_QUANTITY)}|(?P<number>(?P<sign>(?<![\w%)])[-−+])?[$€£¥]?"

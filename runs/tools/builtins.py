@@ -24,7 +24,12 @@ def _built_in(definition: Definition) -> Iterator[Tool]:
     if load_policy(definition.context.policy).offers_memory:
         yield from memory.values()
         topics = memory["read_ledger"].parameters["properties"]["topic"]["enum"]
-        more = {"exceptions": definition.inbox.ask, "subtasks": definition.subtasks, "findings": _finds(definition), "deliverable": definition.deliverable}
+        more = {
+            "exceptions": definition.inbox.ask,
+            "subtasks": definition.subtasks,
+            "findings": _finds(definition),
+            "deliverable": definition.deliverable,
+        }
         yield _with(memory["read_ledger"], topic={"enum": [*topics, *(topic for topic in more if more[topic])]})
     if definition.phases:
         order = "; ".join(f"{name}: {', '.join(allowed) or 'none'}" for name, allowed in definition.phases.items())
@@ -110,7 +115,11 @@ def _deliverable_tool(deliverable: Deliverable) -> Tool:
 
 
 def _objects(required: list[str], properties: Mapping[str, Any], most: int) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "object", "properties": properties, "required": required}, "maxItems": most}
+    return {
+        "type": "array",
+        "items": {"type": "object", "properties": properties, "required": required},
+        "maxItems": most,
+    }
 
 
 def _tool(tool_name: str, description: str, required: list[str], /, **properties: dict[str, Any]) -> Tool:

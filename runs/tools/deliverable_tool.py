@@ -33,7 +33,8 @@ def write_deliverable(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
     if current and text == current.text and not answers and not book.unsound(current):
         raise Unanswerable("That changes nothing.")
     loose = unsourced(text, marks_in(text, book.by_name))
-    warning = f" These numbers are in no finding that their section cites, and are marked as unsourced: {', '.join(loose[:20])}."
+    warning = " These numbers are in no finding that their section cites, and are marked as unsourced: "
+    warning += f"{', '.join(loose[:20])}."
     answer = f"Saved as version {written.version}: {evidence.ref}.{warning * bool(loose)} To have it reviewed, stop."
     return Kept(answer, written, evidence, answers)
 
@@ -48,7 +49,9 @@ def _text(keeping: Keeping, current: str, arguments: dict[str, Any]) -> str:
     ]
     for title, body in changed:
         if not title or [one.title for one in sections_of(f"{body}\n## end")] != ["", "end"]:
-            raise Unanswerable(f"Section {title!r:.80} needs a title, no ## heading in its text, and no open code fence.")
+            raise Unanswerable(
+                f"Section {title!r:.80} needs a title, no ## heading in its text, and no open code fence."
+            )
     known = [section.title for section in sections_of(current) if section.title]
     if unknown := {title.casefold() for title in arguments.get("remove", ())} - {title.casefold() for title in known}:
         raise Unanswerable(f"There is no section {min(unknown)!r:.80} to remove. There are: {', '.join(known)}.")

@@ -36,7 +36,9 @@ def record_finding(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
     metric = arguments["metric"]
     depends_on = {name: state.definitions[name].version for name in (metric, *arguments.get("definitions", ()))}
     period = str(keeping.inputs.get(keeping.definition.period or "", arguments.get("period", "")))
-    claim, explanation, differs = (encodable(arguments.get(key, "")).strip() for key in ("claim", "explanation", "differs"))
+    claim, explanation, differs = (
+        encodable(arguments.get(key, "")).strip() for key in ("claim", "explanation", "differs")
+    )
     keeping.require_short(f"{claim} {differs}", "claim, with how it differs,")
     keeping.require_short(explanation, "explanation")
     replaced = _replaced(book, arguments.get("replaces"))
@@ -69,7 +71,9 @@ def record_finding(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
     journal.texts.remember(evidence.ref, content)
     draft = Finding(e.Event(0, 0, 0, made, evidence.ref), made, journal.texts, [])
     loose = unsourced(words := f"{claim}\n{explanation}", marks_in_own_words(words, draft))
-    warning = f" These numbers are in no figure or quote, and are marked as unsourced: {', '.join(loose[:10])}." * bool(loose)
+    warning = f" These numbers are in no figure or quote, and are marked as unsourced: {', '.join(loose[:10])}." * bool(
+        loose
+    )
     return Kept(f"Recorded as {draft.name}, for people to review.{warning}", made, evidence)
 
 

@@ -75,7 +75,9 @@ class Gate:
             by = "Your latest milestone" if self.state.allowed_tools is not None else f"The phase {self.state.phase}"
             return Refused(tool.name, f"{by} does not allow {beyond[0]}. It allows: {', '.join(permitted) or 'none'}.")
         if tool.after_acceptance and not (self.state.accepted or ordered):
-            return Refused(tool.name, f"{tool.name} runs only once a person has accepted the deliverable. Stop and wait.")
+            return Refused(
+                tool.name, f"{tool.name} runs only once a person has accepted the deliverable. Stop and wait."
+            )
         if ungrounded:
             return Refused(
                 tool.name,

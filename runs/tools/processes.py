@@ -182,7 +182,12 @@ def python_job(definition: Definition, action: str, tool: Tool, arguments: dict[
         "python": tool.python,
         "check": tool.check,
         "arguments": arguments,
-        "context": {"run_id": context.run_id, "run_inputs": context.inputs, "idempotency_key": context.idempotency_key, "run_deliverable": context.deliverable},
+        "context": {
+            "run_id": context.run_id,
+            "run_inputs": context.inputs,
+            "idempotency_key": context.idempotency_key,
+            "run_deliverable": context.deliverable,
+        },
     }
     return Job(python_lane(definition), request, tool.timeout_seconds)
 

@@ -65,7 +65,8 @@ def test_the_prompt_never_holds_an_old_draft(desk, lab):
     assert f"version 3, is {desk.book.current.event.evidence}; sections: Revenue, Support, Caveats" in lab.last_words()
     assert "F1 nrr, proposed" in lab.last_words()
     for step in range(run.steps):
-        assert (request := request_at_step(run, step + 1)).exact
+        request = request_at_step(run, step + 1)
+        assert request.exact
         validate(request.body)
 
 

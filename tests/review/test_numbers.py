@@ -68,7 +68,9 @@ def test_a_quote_is_found_as_a_model_would_copy_it(content, quote, found):
 
 VALUES = st.recursive(
     st.none() | st.integers() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("aé:,", min_size=1, max_size=2), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text("aé:,", min_size=1, max_size=2), inner, max_size=3)
+    ),
     max_leaves=8,
 )
 
@@ -122,7 +124,8 @@ def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
         return SimpleNamespace(text=FindingText("", figures=figures), decision=None)
 
     findings = {"F1": finding(a=("-164000", "$"), b=("96.04", "%")), "F2": finding(c=("0.125", ""), d=("96", ""))}
-    text = "## A\n\nDown $164k, -$0.16M, not +$164k or 164,000%, to 96.0% [F1].\n\n96.1%.\n\n## B\n\n12.5% of 96 [F2, F7], 164,000"
+    text = "## A\n\nDown $164k, -$0.16M, not +$164k or 164,000%, to 96.0% [F1].\n\n96.1%.\n\n"
+    text += "## B\n\n12.5% of 96 [F2, F7], 164,000"
 
     marks = marks_in(text, findings)
 

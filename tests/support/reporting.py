@@ -11,7 +11,8 @@ from runs.models import Run
 from runs.record.casebook import Casebook
 from tests.support.agents import call, script, write_agent
 
-ROWS = "month,item,amount\r\n2026-07,start,4100000\r\n2026-07,end,3936000\r\n2026-07,Müller GmbH,-96000\r\n2026-07,tickets,412\r\n"
+ROWS = "month,item,amount\r\n2026-07,start,4100000\r\n2026-07,end,3936000\r\n"
+ROWS += "2026-07,Müller GmbH,-96000\r\n2026-07,tickets,412\r\n"
 READ = call("raw", hex=ROWS.encode().hex())
 TABLES = """
 [inputs.month]
