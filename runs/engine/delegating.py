@@ -76,7 +76,8 @@ def _inputs(session: Session, child: Definition, arguments: dict[str, Any]) -> d
 def launch(session: Session) -> set[str]:
     """Makes the runs that have been delegated and do not exist yet. Returns all that now exist."""
     wanted = {call.child: call for call in session.state.calls("delegated")}
-    for uid in wanted.keys() - Run.objects.filter(uid__in=wanted).values_list("uid", flat=True) if wanted else ():
+    made = set(Run.objects.filter(uid__in=wanted).values_list("uid", flat=True)) if wanted else ()
+    for uid in (uid for uid in wanted if uid not in made):
         # A stalled driver may be making the same one.
         with suppress(IntegrityError):
             _create(session, wanted[uid])
