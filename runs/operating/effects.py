@@ -45,6 +45,11 @@ def effect_id(attempt: Attempt) -> str:
     return attempt.result_ref
 
 
+def is_out_of_reach(run: Run, attempt: Attempt) -> bool:
+    """A stubbed run reverses nothing, so it must not free a real effect to be made again."""
+    return bool(run.stub_ledger) and Run.objects.filter(uid=attempt.made_in, stub_ledger="").exists()
+
+
 def undoing_of(definition: Definition, attempt: Attempt, texts: Texts) -> Undoing | None:
     tool = definition.tools.get(attempt.tool)
     if tool is None or (undo := definition.tools.get(tool.undo or "")) is None:
@@ -84,6 +89,8 @@ def allow_again(actor: Actor, run_id: str, seq: int, reason: str) -> Run:
     attempt = completed_effect(journal.run, event_at(journal.run, seq))
     if attempt is None:
         raise BadInput(f"Event {seq} is not the result of a call that the ledger keeps from being repeated.")
+    if is_out_of_reach(journal.run, attempt):
+        raise Conflict(f"This run's effects are stubbed, and that call was real. Allow it in {attempt.made_in}.")
     with journal.commit() as state:
         if state.status in FINAL and state.status != "completed":
             raise Conflict(f"The run is {state.status}, so its agent will make no further call.")

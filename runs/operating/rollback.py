@@ -74,8 +74,7 @@ def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | No
         run=run,
         point=point,
         effects=[
-            Effect(effects.effect_id(attempt), attempt, effects.undoing_of(session.definition, attempt, session.texts))
-            for attempt in listed[:MOST_LISTED]
+            Effect(effects.effect_id(attempt), attempt, _undoing(session, attempt)) for attempt in listed[:MOST_LISTED]
         ],
         more_effects=max(standing.count() - MOST_LISTED, 0),
         decisions=[
@@ -190,12 +189,20 @@ def _decisions_since(session: Session, point: Point) -> list[e.Event]:
     ]
 
 
+def _undoing(session: Session, attempt: Attempt) -> effects.Undoing | None:
+    if effects.is_out_of_reach(session.run, attempt):
+        return None
+    return effects.undoing_of(session.definition, attempt, session.texts)
+
+
 def _orders(session: Session, chosen: list[Attempt], undo: Collection[str]) -> list[tuple[Attempt, effects.Undoing]]:
     """The latest effect is undone first."""
     if unknown := {*undo} - {effects.effect_id(attempt) for attempt in chosen}:
         raise BadInput(f"{min(unknown)!r:.40} is not an effect since that point which still stands.")
     orders = []
     for attempt in chosen:
+        if effects.is_out_of_reach(session.run, attempt):
+            raise BadInput(f"This run's effects are stubbed, and that call was real. Undo it in {attempt.made_in}.")
         if (undoing := effects.undoing_of(session.definition, attempt, session.texts)) is None:
             raise BadInput(f"The {attempt.tool} call of step {attempt.step} has no tool that undoes it.")
         orders.append((attempt, undoing))

@@ -38,6 +38,8 @@ def apply_calls(state: State, event: e.Event) -> None:
             state.open_calls.append(
                 OpenCall(order.call, tool=order.tool, edited=event.span(order.size), undoes=order.deed)
             )
+            # They share the room for results as a reply's calls do, and the last reply may have had none.
+            state.reply_calls = len(state.open_calls)
         case e.SubtaskStarted() as start if call := state.open_call(start.call):
             call.status, call.tool, call.arguments = "delegated", "delegate", event.span(start.size)
             call.child, call.tries = start.run, call.tries + 1
