@@ -33,7 +33,7 @@ from runs.review.authority import may_decide, owners_of, require_owner
 Verdict = Literal["accept", "reject", "correct"]
 MOST_DEFINITION_TOKENS = 400
 # A reference, or a link to a range of one.
-_SOURCE = re.compile(rf"({REF_PATTERN})(?:\S*?[?&]start=(\d{{1,12}})&end=(\d{{1,12}}))?")
+_SOURCE = re.compile(rf"({REF_PATTERN})(?:\S*?[?&]range=(\d{{1,12}})-(\d{{1,12}}))?")
 
 
 def decide(

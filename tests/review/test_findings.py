@@ -111,11 +111,12 @@ def test_a_correction_stands_in_the_persons_words_and_its_source_can_be_read(des
     run = desk.start(desk.nrr(), call("read_evidence", ref=elsewhere), tables="")
     assert "no such reference" in lab.shown_results()[-1]
 
-    link = f"http://localhost/evidence/{elsewhere}/?start=0&end=9"
+    link = f"http://localhost/evidence/{elsewhere}/?range=0-9"
     findings.decide(desk.finance, run.uid, "F1", "correct", "Wrong cause", correction="Two downgrades.", source=link)
     run = desk.then(call("read_evidence", ref=elsewhere), desk.nrr("Other.", differs="x", replaces="F1"))
 
     assert (run.status, desk.statuses, desk.book.findings[0].claim) == ("completed", ["corrected"], "Two downgrades.")
+    assert desk.book.findings[0].objection.source.end == 9
     assert "contracts row 0" in lab.shown_results()[-2]
     assert "only a person can take that back" in lab.shown_results()[-1]
 
