@@ -77,6 +77,8 @@ class Tool(Struct, frozen=True):
     parameters: dict[str, Any]
     timeout_seconds: float = 60
     check: str | None = None
+    # A request that was on its way when the call was interrupted may take this long to show.
+    check_after_seconds: float = 0.5
     # The arguments that make two calls the same to the ledger; all of them if empty.
     key: tuple[str, ...] = ()
     unique: Literal["run", "agent"] = "run"

@@ -132,6 +132,7 @@ TOOL_KEYS: dict[str, values.Reader] = {
     "effect": values.one_of(get_args(Effect)),
     "timeout_seconds": values.seconds,
     "check": values.function_source,
+    "check_after_seconds": values.seconds,
     "description": values.text,
     "approval": flag_or_table,
     "key": values.list_of(values.filled_text),

@@ -1,8 +1,10 @@
 """Calls that started and never reported back."""
 
+import time
 from dataclasses import replace
 
 from access.transactions import give_back_connection
+from runs.clock import now_ms
 from runs.engine.executing import call_context
 from runs.engine.leases import Holder
 from runs.engine.session import Session, stop
@@ -12,6 +14,7 @@ from runs.record.state import IN_DOUBT, OpenCall
 from runs.tools.gate import Allowed
 from runs.tools.processes import Outcome
 
+_NAP_SECONDS = 0.5
 _WHAT_HAPPENED: dict[e.Interruption, str] = {
     "timeout": "it timed out",
     "crashed": "its process crashed",
@@ -32,6 +35,13 @@ def mark_interrupted(journal: Journal, previous: Holder) -> None:
 def resolve(session: Session, call: OpenCall) -> None:
     """The tool's own check settles the doubt if it can; otherwise the run waits for an operator."""
     journal = session.journal
+    tool = session.tools[call.tool]
+    if tool.check and (wait := tool.check_after_seconds - (now_ms() - call.interrupted_ms) / 1000) > 0:
+        # In naps, so that the driver still notices a pause, or that its process is stopping.
+        give_back_connection()
+        time.sleep(min(wait, _NAP_SECONDS))
+        journal.catch_up()
+        return
     checked = _check(session, call)
     with journal.commit():
         if call.status != "in_doubt":

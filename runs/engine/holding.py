@@ -1,6 +1,7 @@
 """Stopping at a hold, and going on once it is lifted."""
 
 from runs.engine.session import stop
+from runs.engine.upkeep import sparing_the_others
 from runs.models import Hold, Run
 from runs.operating.holds import hold_on, scope
 from runs.record import events as e
@@ -24,8 +25,7 @@ def stop_at(journal: Journal, hold: Hold) -> None:
 def release_lifted() -> None:
     held = Run.objects.filter(status="waiting", cause=HELD).exclude(held_by__in=Hold.objects.values("pk"))
     for run in held.select_related("workspace").order_by("pk")[:RELEASED_AT_A_TIME]:
-        journal = Journal(run)
-        with journal.commit() as state:
+        with sparing_the_others(run), (journal := Journal(run)).commit() as state:
             if (state.status, state.cause) == ("waiting", HELD):
                 journal.append(e.HoldLifted())
                 journal.set_columns(wake_ms=0)

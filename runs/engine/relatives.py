@@ -7,6 +7,7 @@ from access.transactions import write_transaction
 from compaction.messages import as_text
 from runs.agents.effective import definition_for
 from runs.engine import leases
+from runs.engine.upkeep import sparing_the_others
 from runs.models import SUBTASK, Run
 from runs.record import events as e
 from runs.record.journal import Journal
@@ -31,7 +32,8 @@ def subtasks_of(run: Run) -> list[Run]:
 
 def pay_all() -> None:
     for run in Run.objects.filter(owes_word=True).select_related("workspace").order_by("pk")[:_AT_A_TIME]:
-        pass_word(run)
+        with sparing_the_others(run):
+            pass_word(run)
 
 
 def pass_word(run: Run) -> None:

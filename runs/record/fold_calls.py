@@ -18,6 +18,7 @@ def apply_calls(state: State, event: e.Event) -> None:
             call.arguments, call.repeat = event.span(start.size), start.repeat
         case e.CallInterrupted() as interrupted if call := state.open_call(interrupted.call):
             call.interruption, call.explanation = interrupted.cause, event.span(interrupted.size)
+            call.interrupted_ms = event.at_ms
             call.breakdowns += interrupted.cause in ("timeout", "crashed", "unsure")
             safe = call.effect in SAFE_TO_REPEAT or interrupted.cause == "not_started"
             call.status = "pending" if safe else "in_doubt"

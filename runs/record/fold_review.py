@@ -25,7 +25,9 @@ def apply_review(state: State, event: e.Event) -> None:
         case e.FindingMade() as made:
             state.findings_made = made.number
             close_item(state, made.replaces or 0)
-            state.items += (new_item(state, "finding", Span(event.evidence or "", *made.claim), made.metric),)
+            # A person may have accepted the deliverable, or corrected a definition, while it was being checked.
+            if not state.accepted and made.definitions.items() <= state.definition_versions.items():
+                state.items += (new_item(state, "finding", Span(event.evidence or "", *made.claim), made.metric),)
         case e.FindingJudged() as judged:
             _judge(state, judged, event)
         case e.DeliverableWritten() as written:

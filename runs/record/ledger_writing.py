@@ -1,7 +1,9 @@
 """What each event makes of the attempt ledger, in that event's transaction."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from django.db import connections
 from django.db.models import Q
 
 from compaction.messages import Span
@@ -9,6 +11,21 @@ from runs.models import Attempt, Release, Run
 from runs.record import events as e
 from runs.record.ledger import CONSEQUENTIAL, FAILURES, REJECTED, VETOED, ledger_id
 from runs.record.state import OpenCall, State
+
+_CHANGING = ("outcome", "seq", "result_ref", "result_size")
+_COLUMNS = (
+    *("run_id", "made_in", "ledger", "key", "step", "call", "tool", "effect", "superseded"),
+    *("arguments_ref", "arguments_size", *_CHANGING),
+)
+_UPSERT = (
+    f"INSERT INTO runs_attempt ({', '.join(_COLUMNS)}) VALUES ({', '.join(['%s'] * len(_COLUMNS))})"
+    " ON CONFLICT (run_id, made_in, step, call) DO UPDATE SET "
+) + ", ".join(f"{column} = excluded.{column}" for column in _CHANGING)
+# The plus keeps the planner on the index by key, which has a few rows where the run's has thousands.
+_SUPERSEDE = (
+    "UPDATE runs_attempt SET superseded = %s WHERE ledger IN (%s, '') AND key = %s AND +run_id = %s"
+    f" AND superseded = 0 AND outcome IN ({', '.join(['%s'] * len(FAILURES))})"
+)
 
 
 def entries(run: Run, before: State, event: e.Event) -> Iterator[Attempt]:
@@ -69,21 +86,21 @@ def project(run: Run, before: State, event: e.Event) -> None:
     match event.payload:
         case e.ToolResult() as result if before.open_failures_possible:
             if (call := before.open_call(result.call)) and call.started:
-                same_call = Attempt.objects.filter(ledger__in=[ledger_id(run, call.shared), ""], key=call.key, run=run)
-                same_call.filter(outcome__in=FAILURES, superseded=0).update(superseded=event.seq)
+                _execute(_SUPERSEDE, [event.seq, ledger_id(run, call.shared), call.key, run.pk, *FAILURES])
         case e.Forked() as fork:
             _inherit(run, event.seq, run.inherited_seq, run.inherited_seq if fork.stubbed else fork.origin_head)
         case e.HandedOver() as handed:
             _inherit(run, event.seq, 0, handed.origin_head)
     for attempt in entries(run, before, event):
-        Attempt.objects.bulk_create(
-            [attempt],
-            update_conflicts=True,
-            unique_fields=["run", "made_in", "step", "call"],
-            update_fields=["outcome", "seq", "result_ref", "result_size"],
-        )
+        _execute(_UPSERT, [getattr(attempt, column) for column in _COLUMNS])
     if released := release(run, before, event):
         released.save(force_insert=True)
+
+
+def _execute(statement: str, values: list[Any]) -> None:
+    """Plain SQL, as this is on the path of every effect."""
+    with connections["default"].cursor() as cursor:
+        cursor.execute(statement, values)
 
 
 def _inherit(run: Run, seq: int, shared_seq: int, origin_head: int) -> None:

@@ -58,6 +58,7 @@ class OpenCall(Struct, omit_defaults=True):
     # The event of its latest start; 0 if it never started.
     started: int = 0
     interruption: e.Interruption | None = None
+    interrupted_ms: int = 0
     explanation: Span | None = None
     # Timeouts and crashes of the tool itself.
     breakdowns: int = 0

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 
@@ -13,7 +14,7 @@ from runs.engine.foreground import drive_until_stopped
 from runs.models import Attempt
 from runs.record import projections
 from runs.record.verify import verify_run
-from tests.support.agents import call
+from tests.support.agents import call, wait_until
 
 
 def test_a_read_runs_each_time(lab):
@@ -109,6 +110,25 @@ def test_the_tools_own_check_settles_a_timeout(lab):
     run = lab.run(call("pay", invoice="hang"), tools={"pay": 'timeout_seconds = 0.3\ncheck = "tools.py:was_paid"'})
 
     assert (run.status, lab.marks("pay"), lab.shown_results()) == ("completed", ["hang"], ["paid hang"])
+
+
+def test_a_check_gives_a_slow_receiver_time_to_show_the_effect(lab):
+    def book_it_late():
+        wait_until(lambda: lab.marks("pay"))
+        time.sleep(1)
+        (lab.world / "booked").touch()
+
+    lab.folder.mkdir()
+    (lab.folder / "bank.py").write_text(
+        "import os\ndef booked(run_inputs):\n    return os.path.exists(run_inputs['world'] + '/booked') or None\n"
+    )
+    lab.in_thread(book_it_late)
+    slow = 'timeout_seconds = 0.2\ncheck = "bank.py:booked"\ncheck_after_seconds = 1.5'
+
+    assert (lab.run(call("pay", invoice="hang"), tools={"pay": slow}).status, lab.marks("pay")) == (
+        "completed",
+        ["hang"],
+    )
 
 
 def test_a_tool_that_cannot_start_stops_the_run_and_leaves_no_doubt(lab, tmp_path):

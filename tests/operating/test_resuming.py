@@ -13,7 +13,7 @@ from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
 from runs.clock import now_ms
 from runs.engine import sweeper
-from runs.models import Checkpoint, InboxItem
+from runs.models import Checkpoint, InboxItem, StoredEvent
 from runs.operating import bulk, holds
 from runs.operating.briefing import briefing
 from runs.operating.drill import drill
@@ -155,6 +155,16 @@ def test_a_hold_stops_runs_at_the_gate_until_it_is_lifted(lab, scope, looked):
     holds.lift(lab.actor, **scope)
     assert sweeper.sweep() == [run.uid]
     assert (lab.go_on(run).status, lab.marks("look"), lab.marks("pay")) == ("completed", ["a"], ["A"])
+
+
+def test_a_damaged_run_does_not_stop_the_sweep(lab):
+    runs = [lab.start(), lab.start()]
+    holds.place(lab.actor, "Wait")
+    damaged, sound = map(lab.go_on, runs)
+    StoredEvent.objects.filter(run=damaged, seq=damaged.head_seq).update(payload=b"{")
+    holds.lift(lab.actor)
+
+    assert sweeper.sweep() == [sound.uid]
 
 
 @pytest.mark.parametrize("busy_with", ["model", "look", "pay"])

@@ -7,6 +7,7 @@ from access.transactions import write_transaction
 from runs.agents import metrics
 from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
+from runs.engine import crashpoints
 from runs.models import Reliance, Ruling
 from runs.operating import rollback
 from runs.operating.forking import fork
@@ -145,6 +146,16 @@ def test_a_corrected_definition_puts_out_of_date_only_what_rests_on_it(desk, lab
         manifest.write_text(manifest.read_text().replace(old, new))
         deploy(lab.actor, read_folder(lab.folder))
         assert metrics.current(lab.actor.workspace, "clerk")["nrr"].version == version
+
+
+def test_a_finding_whose_definition_changed_while_it_was_checked_waits_for_nobody(desk, lab, monkeypatch):
+    def correct_it(point):
+        if point == "tools_returned" and len(lab.events(desk.run, "tool_call")) == 2:
+            findings.correct_definition(lab.actor, "clerk", "nrr", "Anew.", "Changed")
+
+    monkeypatch.setattr(crashpoints, "watchers", [correct_it])
+
+    assert (desk.start(desk.nrr(), tables="").status, desk.statuses) == ("completed", ["outdated"])
 
 
 def test_a_rollback_rewinds_findings_and_the_deliverable_and_a_fork_inherits_them(desk, lab):
