@@ -14,7 +14,7 @@ from evidence.reading import Damaged, originals
 Loss = Literal["", "erased", "damaged"]
 
 # Controls but tab and line ends; invisible and direction marks; bytes that are not UTF-8.
-_UNSEEN = re.compile(
+UNSEEN = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]|\r(?!\n)"
 )
@@ -28,7 +28,7 @@ _STRAY_BYTES = 3
 
 def visible(content: bytes | str) -> str:
     text = content.decode(errors="surrogateescape") if isinstance(content, bytes) else content
-    return _UNSEEN.sub(_picture, text)
+    return UNSEEN.sub(_picture, text)
 
 
 def _picture(match: re.Match[str]) -> str:

@@ -10,19 +10,16 @@ from runs.describing import describe
 from runs.finding import list_runs
 from runs.models import Run
 from runs.record.reading import event_at
-from runs.views.excerpts import fitting, indented_json, visible
+from runs.views.viewer.marking import ROOM, Range, Text
 
 WINDOW_BYTES = 32 * 1024
 WINDOW_LINES = 300
 HEX_ROW_BYTES = 16
 HEX_WINDOW_BYTES = 128 * HEX_ROW_BYTES
-_WINDOW_ROOM = 100_000
 # What is shown before a marked range.
 _LEAD_BYTES = 1000
 _LEAD_LINES = 8
 _PRINTABLE = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
-
-Range = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,8 @@ class Line:
     label: str
     start: int
     end: int
-    before: str
-    marked: str = ""
-    after: str = ""
+    content: bytes
+    html: str
     # Beside a row of hex: the same bytes as characters.
     characters: str = ""
 
@@ -64,7 +60,16 @@ def origin_of(actor: Actor, evidence: Evidence) -> Origin | None:
 def text_window(original: Original, start: int, marked: Range | None = None, end: int | None = None) -> Window:
     start = _aligned(original, min(start, original.size))
     content = original.read(start, min(start + WINDOW_BYTES + 4, original.size if end is None else end))
-    content = content[: fitting(content[: character_start(content, WINDOW_BYTES)], _WINDOW_ROOM)]
+    size = WINDOW_BYTES
+    while True:
+        lines = _lines(original, content[: character_start(content, size)], start, marked, end)
+        if (used := sum(len(line.html.encode()) for line in lines)) <= ROOM:
+            mid_line = start > 0 and original.read(start - 1, start) != b"\n"
+            return Window(lines, start, lines[-1].end if lines else start, mid_line)
+        size = int((lines[-1].end - start) * 0.9 * ROOM / used)
+
+
+def _lines(original: Original, content: bytes, start: int, marked: Range | None, end: int | None) -> list[Line]:
     pieces = content.split(b"\n")
     unfinished = pieces.pop()
     pieces = [piece + b"\n" for piece in pieces]
@@ -74,11 +79,9 @@ def text_window(original: Original, start: int, marked: Range | None = None, end
     lines, offset = [], start
     for number, piece in enumerate(pieces[:WINDOW_LINES], original.line_at(start)):
         text = piece.removesuffix(b"\r\n").removesuffix(b"\n")
-        low, high = (character_start(text, edge) for edge in _within(marked, offset, len(text)))
-        shown = visible(text[:low]), visible(text[low:high]), visible(text[high:])
-        lines.append(Line(str(number), offset, offset + len(piece), *shown))
+        lines.append(Line(str(number), offset, offset + len(piece), text, Text(text, offset).html(marked)))
         offset += len(piece)
-    return Window(lines, start, offset, start > 0 and original.read(start - 1, start) != b"\n")
+    return lines
 
 
 def text_window_before(original: Original, end: int, marked: Range | None = None) -> Window:
@@ -103,19 +106,10 @@ def hex_window(original: Original, start: int, marked: Range | None = None) -> W
         row, offset = content[at : at + HEX_ROW_BYTES], start + at
         low, high = _within(marked, offset, len(row))
         digits = row.hex(" ")
-        cut = 3 * low, max(3 * high - 1, 3 * low)
-        shown = digits[: cut[0]], digits[cut[0] : cut[1]], digits[cut[1] :]
-        lines.append(Line(f"{offset:08x}", offset, offset + len(row), *shown, row.translate(_PRINTABLE).decode()))
+        if low < high:
+            digits = f"{digits[: 3 * low]}<mark>{digits[3 * low : 3 * high - 1]}</mark>{digits[3 * high - 1 :]}"
+        lines.append(Line(f"{offset:08x}", offset, offset + len(row), row, digits, row.translate(_PRINTABLE).decode()))
     return Window(lines, start, start + len(content))
-
-
-def json_window(original: Original) -> Window | None:
-    """The whole, indented, if it is small JSON. Its lines are not the original's, so they have no ranges."""
-    indented = indented_json(original.read(), WINDOW_BYTES * 2) if original.size <= WINDOW_BYTES else None
-    if indented is None or indented.count(b"\n") > WINDOW_LINES * 3:
-        return None
-    lines = [Line(str(number), 0, 0, visible(line)) for number, line in enumerate(indented.split(b"\n"), 1)]
-    return Window(lines, 0, original.size)
 
 
 def _within(marked: Range | None, offset: int, size: int) -> Range:

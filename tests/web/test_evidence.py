@@ -26,7 +26,7 @@ def test_a_line_a_range_and_a_match_each_have_an_address(admin, read):
     assert marked(read(at, range=f"{start}-{start + 19}")) == ["777 é😀", "line 778"]
     page, found = read(at, find="LINE 1999"), []
     for _ in range(12):
-        found.append(re.search(r">(\d+)</a><code><mark>", page.html)[1])
+        found.append(re.search(r">(\d+)</a><code[^>]*><mark>", page.html)[1])
         page = read(at + page.link(**{"data-shortcut": "n"}))
     assert found == ["1999", *(str(line) for line in range(19_990, 20_000)), "1999"]
     assert "is not in this evidence" in read(at, find="absent").text
@@ -44,7 +44,7 @@ def test_paging_either_way_shows_every_byte_once(admin, runs):
         window = windows.text_window(original, at)
         assert window.start == at < window.end
         assert window.lines[0].label == str(content[:at].count(b"\n") + 1)
-        assert not any("\\xf0" in line.before + line.after for line in window.lines), "a character was cut"
+        assert not any("\\xf0" in line.html for line in window.lines), "a character was cut"
         at = window.end
     while at:
         window = windows.text_window_before(original, at)
@@ -52,10 +52,10 @@ def test_paging_either_way_shows_every_byte_once(admin, runs):
         at = window.start
 
 
-def test_small_json_is_indented_without_changing_its_values(admin, read):
+def test_json_is_a_tree_without_changing_its_values(admin, read):
     ref = stored_evidence(admin, b'{"a":1.10,"a":12345678901234567890123}', JSON)
     at = f"/evidence/{ref}/"
-    assert '"a": 1.10, 3 "a": 12345678901234567890123' in read(at).text
+    assert "a : 1.10 # a : 12345678901234567890123" in read(at).text
     assert marked(read(at, range="5-9")) == ["1.10"]
 
 
@@ -65,7 +65,7 @@ def test_binary_is_hex_and_control_characters_are_visible(admin, read):
     assert marked(read(at, range="65-67")) == ["41 42"]
     assert "000013f0" in read(at + read(at).link(title="End")).text
     ref = stored_evidence(admin, b"a long line: \x1b[2Jred\rover\x00")
-    assert "␛[2Jred␍over␀" in read(f"/evidence/{ref}/").text
+    assert "␛[2Jred␍over␀" in read(f"/evidence/{ref}/").text.replace(" ", "")
     assert "\\xff" in read(at, view="text").text
 
 
