@@ -30,7 +30,7 @@ def describe(event: e.Event) -> str:
         case e.EpochStarted(cause="start") as epoch:
             return f"First prompt, about {epoch.tokens:,} tokens"
         case e.EpochStarted() as epoch if not epoch.is_compaction:
-            return f"Prompt rebuilt, about {epoch.tokens:,} tokens"
+            return f"Prompt rebuilt, about {epoch.tokens_after:,} tokens"
         case e.EpochStarted() as epoch:
             return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens_after:,} tokens"
         case e.MessageAdded(delivered=True):
@@ -62,6 +62,8 @@ def describe(event: e.Event) -> str:
             return f"Late result of {late.tool}"
         case e.ToolResult() as result:
             return _result(result)
+        case e.RunStopped(status="waiting", cause="subtasks" | "open_items" as cause):
+            return describe_cause(cause)
         case e.RunStopped() as stop:
             return stop.status.capitalize() + (f": {describe_cause(stop.cause)}" if stop.cause and not stop.by else "")
         case e.NoteMade(kind=kind):
@@ -96,6 +98,8 @@ def describe(event: e.Event) -> str:
             return f"Delegated {subtask}"
         case e.SubtaskEnded() as end:
             return f"Subtask {end.subtask} {'is run again' if end.again else end.status}"
+        case e.RunResumed(limits=limits, budget_tokens=budget) if limits or budget:
+            return "Resumed with new limits"
         case e.EvidenceAged(refs=refs):
             return f"{counted(len(refs), 'result')} out of date"
         case e.SourceFile(format=format_name):

@@ -21,6 +21,9 @@ class RunFilter:
     # Days in UTC, both included.
     since: date | None = None
     until: date | None = None
+    cause: str = ""
+    # The id of the run whose subtasks, forks and next version are wanted.
+    origin: str = ""
 
 
 def find_run(actor: Actor, run_id: str) -> Run:
@@ -39,6 +42,10 @@ def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
         runs = runs.filter(status__in=wanted.statuses)
     if wanted.agent:
         runs = runs.filter(agent_name=wanted.agent) if wanted.agent.isprintable() else runs.none()
+    if wanted.cause:
+        runs = runs.filter(cause=wanted.cause) if wanted.cause.isprintable() else runs.none()
+    if wanted.origin:
+        runs = runs.filter(origin__uid=wanted.origin) if wanted.origin.isprintable() else runs.none()
     if wanted.stand_in is not None:
         runs = runs.filter(stand_in=wanted.stand_in)
     if wanted.since:

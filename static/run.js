@@ -59,10 +59,20 @@ function addRows(first, html) {
   if (following) follow();
 }
 
+// The rule of `is_left_behind`, for the rows that were here before a rollback.
+function markAbandoned({ abandoned, dropped }) {
+  for (const row of rows.children) {
+    const seq = seqOf(row);
+    const inRange = abandoned.some(([first, last]) => first <= seq && seq <= last);
+    row.classList.toggle("abandoned", row.classList.contains("decision") ? dropped.includes(seq) : inRange);
+  }
+}
+
 function hear(news) {
   head = news.head;
   live = !news.ended;
   news.regions.forEach(offerRegion);
+  if (news.abandoned) markAbandoned(news);
   if (news.rows) addRows(news.first, news.rows);
   else if (following) follow();
   showPosition();

@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from access.actors import Actor
 from runs.finding import find_run
 from runs.record.state import FINAL
+from runs.views.kin import MOST_OFFSPRING
 from runs.views.listing import shown_status
 from runs.views.overview import header, overview
 from runs.views.timeline import PAGE_ROWS, rows_between
@@ -27,7 +28,9 @@ class Feed:
 
     def news(self, actor: Actor) -> dict[str, Any] | None:
         run = find_run(actor, self._run_id)
-        standing = run.head_seq, f"{shown_status(run)} {bool(run.lease_process)} {actor.role}"
+        # A subtask can stop, or a fork be made, without an event in this run.
+        kin = list(run.offspring.order_by("-pk").values_list("pk", "status")[:MOST_OFFSPRING])
+        standing = run.head_seq, f"{shown_status(run)} {bool(run.lease_process)} {actor.role} {kin}"
         if standing == self._told and not self._backing_off:
             return None
         head = header(actor, run)
@@ -41,11 +44,13 @@ class Feed:
         # A cancelled run may still record the call that was in flight.
         ended = run.status in FINAL and not run.lease_process
         news: dict[str, Any] = {"head": run.head_seq, "regions": changed, "ended": ended}
+        if head.state.abandoned:
+            news.update(abandoned=head.state.abandoned, dropped=head.state.dropped)
         self._told, self._backing_off = standing, head.state.retry_at_ms > 0
         self._regions.update(regions)
         if self._after is not None and self._after < run.head_seq:
             first = self._after + 1 if run.head_seq - self._after <= MAX_ROWS_BEHIND else run.head_seq - PAGE_ROWS + 1
             rows = rows_between(run, first, run.head_seq)
-            news.update(first=first, rows=render_to_string("runs/parts/rows.html", {"run": run, "rows": rows}))
+            news.update(first=first, rows=render_to_string("runs/parts/rows.html", {**context, "rows": rows}))
             self._after = run.head_seq
         return news if changed or ended or "rows" in news else None

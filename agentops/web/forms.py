@@ -5,12 +5,12 @@ from typing import Any, get_args
 from django import forms
 
 from access.errors import BadInput
-from runs.actions import NewLimits
 from runs.agents.definition import Definition, Input
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set
 from runs.finding import RunFilter
 from runs.record.events import Status
 from runs.record.reading import MAX_SEQ
+from runs.situation import CAUSES
 
 _INPUT_PREFIX = "input."
 
@@ -37,12 +37,14 @@ class RunFilterForm(forms.Form):
     status = forms.ChoiceField(
         required=False, choices=[("", "Any"), *((status, status.capitalize()) for status in get_args(Status))]
     )
+    cause = forms.ChoiceField(required=False, choices=[("", "Any"), *sorted(CAUSES.items(), key=lambda pair: pair[1])])
     agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
     stand_in = forms.ChoiceField(
         label="Model", required=False, choices=[("", "Any"), ("no", "Real"), ("yes", "Stand-in")]
     )
     since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+    origin = forms.RegexField(r"^\w{1,16}\Z", required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, agents: list[str]) -> None:
         super().__init__(data)
@@ -53,21 +55,18 @@ class RunFilterForm(forms.Form):
         values = self.cleaned_data
         statuses = (values["status"],) if values["status"] else ()
         stand_in = {"yes": True, "no": False}.get(values["stand_in"])
-        return RunFilter(statuses, values["agent"], stand_in, values["since"], values["until"])
+        return RunFilter(
+            statuses, values["agent"], stand_in, values["since"], values["until"], values["cause"], values["origin"]
+        )
 
 
 class StopForm(forms.Form):
     reason = Text(required=False)
 
 
-class ResumeForm(forms.Form):
-    steps = forms.IntegerField(label="Step limit", required=False)
-    tool_calls = forms.IntegerField(label="Tool call limit", required=False)
-    cost_usd = forms.DecimalField(label="Cost limit", required=False, max_digits=20, decimal_places=8)
-    budget_tokens = forms.IntegerField(label="Context budget", required=False)
-
-    def limits(self) -> NewLimits:
-        return NewLimits(**self.cleaned_data)
+class RetireForm(forms.Form):
+    ref = forms.CharField(label="Rule", max_length=32)
+    reason = Text(required=False)
 
 
 class SettleForm(forms.Form):

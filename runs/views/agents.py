@@ -56,6 +56,12 @@ def version_rows(agent: Agent, below: int | None = None) -> list[VersionRow]:
     return [VersionRow(v, names.get(v.created_by, v.created_by), unfinished.get(v.number, 0)) for v in found]
 
 
+def version_numbers(run: Run) -> list[int]:
+    """The newest versions of the run's agent, to move it to."""
+    versions = AgentVersion.objects.filter(agent__workspace=run.workspace_id, agent__name=run.agent_name)
+    return list(versions.order_by("-number").values_list("number", flat=True)[:VERSIONS_PAGE])
+
+
 def agent_cards(actor: Actor) -> list[Card]:
     found = {agent: agent.current.definition_ref for agent in agents(actor) if agent.current}
     shelf = Shelf(actor.workspace, found.values())

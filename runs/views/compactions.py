@@ -1,6 +1,6 @@
 """One compaction: why it happened, what it cost and saves, its summaries and each message's fate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from math import ceil
 
@@ -73,13 +73,14 @@ def compaction_at(run: Run, event: e.Event, epoch: e.EpochStarted, first_fate: i
         summaries=shown_summaries(run, made[:MOST_SUMMARIES], corrections),
         more_summaries=max(len(made) - MOST_SUMMARIES, 0),
         corrections=corrections,
-        table=fate_table(run, _rewrite(epoch), first_fate, only_changed, restored),
+        table=fate_table(run, rewrite_of(epoch), first_fate, only_changed, restored),
         next_step=event.step + 1 if event.step < run.steps else None,
     )
 
 
-def _rewrite(epoch: e.EpochStarted) -> Rewrite:
-    return Rewrite(epoch.fates, _overhead(epoch), epoch.ratio, epoch.tokens_before, epoch.tokens_after)
+def rewrite_of(epoch: e.EpochStarted) -> Rewrite:
+    rewrite = Rewrite(epoch.fates, _overhead(epoch), epoch.ratio, epoch.tokens_before, epoch.tokens_after)
+    return rewrite if epoch.is_compaction else replace(rewrite, written="notices, and messages brought back")
 
 
 def _overhead(epoch: e.EpochStarted) -> int:
@@ -99,7 +100,9 @@ def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) 
         # What had been added since the last request would have been fresh in any case.
         added = max(before - last.usage.input_tokens, 0)
         lost = max(usage.input_tokens - usage.cached_tokens - added, 0)
-    price = price_at(last.model if last else "", event.at) or price_at(run.model, event.at)
+    # The run may have moved to another model since its last request.
+    billed = following if usage else last
+    price = price_at(billed.model if billed else "", event.at) or price_at(run.model, event.at)
     saved = max(before - epoch.tokens_after, 0)
     return Bill(
         summaries=len(made),

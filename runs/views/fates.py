@@ -33,6 +33,7 @@ class Rewrite:
     ratio: float
     tokens_before: int
     tokens_after: int
+    written: str = "earlier steps and task state"
 
     def scaled(self, fates: Sequence[Fate]) -> tuple[int, int]:
         return (
@@ -99,7 +100,7 @@ def fate_table(
     rest = [
         Share("Other messages", all_before - page_before, all_after - page_after, len(rewrite.fates) - len(page)),
         Share("Tool definitions", tools, tools),
-        Share("Written anew: earlier steps and task state", 0, written),
+        Share(f"Written anew: {rewrite.written}", 0, written),
         Share("Rounding and margin", left_before, left_after - written),
     ]
     by_treatment = ((name, [fate for fate in rewrite.fates if fate.treatment == name]) for name in get_args(Treatment))

@@ -8,10 +8,14 @@ import msgspec
 from compaction.wire import Call
 from runs.describing import describe
 from runs.models import Run
+from runs.operating.effects import completed_effect
 from runs.record import events as e
+from runs.record.ledger import is_released
 from runs.record.reading import decoded, stored
-from runs.views.compactions import Compaction, compaction_at
+from runs.record.state import State
+from runs.views.compactions import Compaction, compaction_at, rewrite_of
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line
+from runs.views.fates import FateTable, fate_table
 from runs.views.milestones import ShownMilestone, shown_milestone
 from runs.views.quoting import Quoted, quoted, refs_shown
 from runs.views.repeats import repeated_results
@@ -25,6 +29,11 @@ ARGUMENT_ROOM = 3_000
 MAX_CALLS = 12
 # A call's start and its result are looked for among this many events of their step.
 _STEP_EVENTS = 200
+_TEXT_TITLES: tuple[tuple[tuple[type[e.Payload], ...], str], ...] = (
+    ((e.RolledBack, e.Forked, e.Superseded, e.RunResumed, e.RuleRetired, e.RepeatAllowed), "Reason"),
+    ((e.UndoOrdered, e.SubtaskStarted, e.QuestionAsked), "Arguments"),
+    ((e.ResultSubmitted, e.SubtaskEnded), "Result"),
+)
 
 
 @dataclass(frozen=True)
@@ -65,12 +74,21 @@ class ResultView(Inspected):
     output: Excerpt | None
     # None when the prompt got the output as it is.
     shown: Quoted | None
+    # Whether the ledger keeps the call from being made again; None if it is not a completed effect.
+    blocked: bool | None
 
 
 @dataclass(frozen=True)
 class CompactionView(Inspected):
     part = "compaction"
     compaction: Compaction
+
+
+@dataclass(frozen=True)
+class ReopeningView(Inspected):
+    part = "reopening"
+    table: FateTable
+    notice: Quoted | None
 
 
 @dataclass(frozen=True)
@@ -96,8 +114,12 @@ class OtherView(Inspected):
     delivery: e.Event | None
     repeated: list[e.Event]
 
+    @property
+    def text_title(self) -> str:
+        return next((title for kinds, title in _TEXT_TITLES if isinstance(self.event.payload, kinds)), "Text")
 
-def inspect(run: Run, event: e.Event, first_fate: int = 0, every_fate: bool = False) -> Inspected:
+
+def inspect(run: Run, state: State, event: e.Event, first_fate: int = 0, every_fate: bool = False) -> Inspected:
     match event.payload:
         case e.ModelReplied() as replied:
             return _reply(run, event, replied)
@@ -109,26 +131,37 @@ def inspect(run: Run, event: e.Event, first_fate: int = 0, every_fate: bool = Fa
             return _result(run, event, result)
         case e.EpochStarted() as epoch if epoch.is_compaction:
             return CompactionView(event, "Compaction", compaction_at(run, event, epoch, first_fate, every_fate))
+        case e.EpochStarted() as epoch if epoch.cause != "start":
+            return _reopening(run, event, epoch, first_fate)
         case e.SummaryMade():
             (summary,) = shown_summaries(run, [event], corrections_of(run, event, [event.seq]))
             return SummaryView(event, describe(event), summary)
         case e.MilestoneReached():
             milestone = shown_milestone(Shelf(run.workspace, [event.evidence]), event.evidence)
             return MilestoneView(event, "Milestone", milestone)
-    return _other(run, event)
+    return _other(run, state, event)
 
 
-def _other(run: Run, event: e.Event) -> OtherView:
+def _reopening(run: Run, event: e.Event, epoch: e.EpochStarted, first_fate: int) -> ReopeningView:
+    last, known = epoch.messages[-1], {(fate.seq, fate.kind) for fate in epoch.fates}
+    is_new = last.kind == "notice" and last.seq == event.seq - 1 and (last.seq, last.kind) not in known
+    notice = quoted(last.parts, Shelf(run.workspace, refs_shown(last.parts, TEXT_ROOM)), TEXT_ROOM) if is_new else None
+    return ReopeningView(event, "Prompt rebuilt", fate_table(run, rewrite_of(epoch), first_fate), notice)
+
+
+def _other(run: Run, state: State, event: e.Event) -> OtherView:
     parts, stop = parts_of(event), event.payload
     shelf = Shelf(run.workspace, [event.evidence, *refs_shown(parts, TEXT_ROOM)])
+    delivery, ref = delivery_of(run, event), letter_ref(event)
     return OtherView(
         event,
         title_of(event),
         by=authors([event]).get(event.seq, ""),
         text=shelf.excerpt(event.evidence, TEXT_ROOM, indent=True),
         quoted=quoted(parts, shelf, TEXT_ROOM) if parts else None,
-        is_letter=letter_ref(event) is not None,
-        delivery=delivery_of(run, event),
+        # A rollback or a new version tells the agent in its own way, with no letter.
+        is_letter=ref is not None and (delivery is not None or any(letter.ref == ref for letter in state.letters)),
+        delivery=delivery,
         repeated=repeated_results(run, stop.cause, event.step) if isinstance(stop, e.RunStopped) else [],
     )
 
@@ -183,6 +216,18 @@ def _result(run: Run, event: e.Event, result: e.ToolResult) -> ResultView:
     call = None
     if reply_ref and result.call is not None and 0 <= result.call < len(calls):
         call = _asked(reply_ref, result.call, calls[result.call], step)
+    elif (result.call or 0) < 0 and (start := next((s for s in step if _is(s, e.CallStarted, result.call)), None)):
+        # A person ordered it, so it is in no reply.
+        arguments = Shelf(run.workspace, [start.evidence]).excerpt(start.evidence, ARGUMENT_ROOM, indent=True)
+        call = AskedCall(result.tool, arguments, start, event)
+    attempt = None if run.status == "imported" else completed_effect(run, event)
     shown = None if result.shown is None else quoted(result.shown, shelf, TEXT_ROOM)
     title = f"Result of {result.tool or 'a call'}" if result.outcome == "ok" and not result.earlier else describe(event)
-    return ResultView(event, title, call, shelf.excerpt(event.evidence, TEXT_ROOM, indent=True), shown)
+    return ResultView(
+        event,
+        title,
+        call,
+        shelf.excerpt(event.evidence, TEXT_ROOM, indent=True),
+        shown,
+        None if attempt is None else not is_released(attempt),
+    )

@@ -8,8 +8,8 @@ from access.actors import Actor
 from runs.engine import leases
 from runs.finding import RunFilter, list_runs
 from runs.models import Run, StoredEvent
-from runs.record.events import RunStopped
-from runs.record.state import ACTIVE, FINAL
+from runs.record.events import RolledBack, RunStopped
+from runs.record.state import ACTIVE, FINAL, RESUMABLE
 from runs.situation import describe_cause
 from runs.views.excerpts import Shelf
 
@@ -48,6 +48,10 @@ class Attention:
     # The statuses that have more runs than are shown.
     overflowing: list[str]
 
+    @property
+    def has_stopped(self) -> bool:
+        return any(item.run.status in RESUMABLE for item in self.needing)
+
 
 def shown_status(run: Run) -> str:
     return ABANDONED if run.status in ACTIVE and leases.holder(run) in ("dead", "lapsed") else run.status
@@ -56,7 +60,7 @@ def shown_status(run: Run) -> str:
 def run_page(
     actor: Actor, wanted: RunFilter, older_than: Run | None = None, newer_than: Run | None = None, size: int = PAGE_RUNS
 ) -> RunPage:
-    runs = list_runs(actor, wanted)
+    runs = list_runs(actor, wanted).select_related("origin")
     if newer_than:
         found = list(runs.filter(pk__gt=newer_than.pk).reverse()[: size + 1])
         page, has_newer, has_older = found[:size][::-1], len(found) > size, True
@@ -65,7 +69,7 @@ def run_page(
         page, has_newer, has_older = found[:size], older_than is not None, len(found) > size
     shelf = Shelf(actor.workspace, (run.title_ref for run in page))
     return RunPage(
-        [_listed(run, shelf) for run in page],
+        [listed(run, shelf) for run in page],
         page[0].uid if page and has_newer else None,
         page[-1].uid if page and has_older else None,
     )
@@ -74,7 +78,7 @@ def run_page(
 def attention(actor: Actor) -> Attention:
     # One query a status, as only then does the index give them in order.
     def newest(status: str, most: int) -> list[Run]:
-        return list(list_runs(actor, RunFilter((status,)))[:most])
+        return list(list_runs(actor, RunFilter((status,))).select_related("origin")[:most])
 
     stopped = {status: newest(status, _EACH_STATUS + 1) for status in NEEDS_A_PERSON}
     under_way = [run for status in reversed(ACTIVE) for run in newest(status, _ACTIVE_SCANNED)]
@@ -86,20 +90,27 @@ def attention(actor: Actor) -> Attention:
     reasons = _stop_reasons([run for run in needing if run.status in NEEDS_A_PERSON])
     shelf = Shelf(actor.workspace, [*(run.title_ref for run in (*needing, *active, *recent)), *reasons.values()])
     return Attention(
-        [_listed(run, shelf, reasons.get(run.pk)) for run in needing],
-        [_listed(run, shelf) for run in active],
-        [_listed(run, shelf) for run in recent],
+        [listed(run, shelf, reasons.get(run.pk)) for run in needing],
+        [listed(run, shelf) for run in active],
+        [listed(run, shelf) for run in recent],
         [status for status, runs in stopped.items() if len(runs) > _EACH_STATUS],
     )
 
 
+def with_reasons(actor: Actor, stopped: list[Run]) -> list[Listed]:
+    reasons = _stop_reasons(stopped)
+    shelf = Shelf(actor.workspace, [*(run.title_ref for run in stopped), *reasons.values()])
+    return [listed(run, shelf, reasons.get(run.pk)) for run in stopped]
+
+
 def _stop_reasons(runs: list[Run]) -> dict[int, str | None]:
-    stops = StoredEvent.objects.filter(run=OuterRef("pk"), kind=RunStopped.KIND).order_by("-step", "-seq")
+    kinds = (RunStopped.KIND, RolledBack.KIND)
+    stops = StoredEvent.objects.filter(run=OuterRef("pk"), kind__in=kinds).order_by("-step", "-seq")
     found = Run.objects.filter(pk__in=[run.pk for run in runs]).annotate(why=Subquery(stops.values("evidence_ref")[:1]))
     return dict(found.values_list("pk", "why"))
 
 
-def _listed(run: Run, shelf: Shelf, why_ref: str | None = None) -> Listed:
+def listed(run: Run, shelf: Shelf, why_ref: str | None = None) -> Listed:
     status, title = shown_status(run), shelf.line(run.title_ref or None) or run.uid
     if status == ABANDONED:
         return Listed(run, status, title, "Its worker is gone", "Nothing recorded is lost. It can be resumed now.")

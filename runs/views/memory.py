@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from compaction.messages import Span
 from compaction.rules import tokens_of
 from compaction.structured import pin_tokens
-from runs.agents.versions import definition_of, find_version
+from runs.agents.effective import definition_for
 from runs.engine.counting import token_counter
-from runs.models import Run
+from runs.models import Run, StoredEvent
 from runs.record import events as e
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, live, stored
 from runs.record.state import State
 from runs.views.excerpts import Excerpt, Shelf
 from runs.views.milestones import ShownMilestone, shown_milestone
@@ -45,6 +47,7 @@ class Note:
 class Memory:
     goal: Excerpt | None
     superseded_goal: Excerpt | None
+    handoff: Excerpt | None
     goal_event: e.Event | None
     goal_by: str
     rules: list[Entry]
@@ -63,17 +66,20 @@ class Memory:
 
 
 def memory(run: Run, state: State, first_note: int = 0) -> Memory:
-    goals = _newest(run, e.GoalReplaced, 1)
-    rules = _newest(run, e.RuleAdded, _MOST_RULES)[::-1]
-    notes = _newest(run, e.NoteMade, PAGE_NOTES + 1, first_note)
+    in_force = [span.ref for span in (state.goal, *state.rules[-_MOST_RULES:]) if span]
+    given = decoded(stored(run, e.GoalReplaced, e.RuleAdded).filter(evidence_ref__in=in_force))
+    given.sort(key=lambda event: in_force.index(event.evidence or ""))
+    goals = [event for event in given if isinstance(event.payload, e.GoalReplaced)]
+    rules = [event for event in given if isinstance(event.payload, e.RuleAdded)]
+    notes = _newest(live(run, state, e.NoteMade), PAGE_NOTES + 1, first_note)
     pinnings = {
         pin.span: event
-        for event in _newest(run, e.Pinned, _PINS_SEARCHED)[::-1]
+        for event in _newest(stored(run, e.Pinned), _PINS_SEARCHED)[::-1]
         if isinstance(pin := event.payload, e.Pinned) and pin.span in state.pins
     }
     names = authors([*goals, *rules, *pinnings.values()])
     milestone = state.milestone.span if state.milestone else None
-    spans = [state.goal, state.superseded_goal, milestone, *state.rules, *state.pins]
+    spans = [state.goal, state.superseded_goal, state.handoff, milestone, *state.rules, *state.pins]
     letter_refs = [ref for letter in state.letters for ref in refs_shown(letter.parts, _LETTER_ROOM)]
     shelf = Shelf(run.workspace, [*(span.ref for span in spans if span), *(n.evidence for n in notes), *letter_refs])
 
@@ -86,10 +92,11 @@ def memory(run: Run, state: State, first_note: int = 0) -> Memory:
 
     rule_texts = [shelf.read(rule.ref, rule.start, rule.end)[0] for rule in state.rules]
     count = token_counter()
-    phases = definition_of(run.workspace, find_version(run.workspace, state.agent, state.agent_version)).phases
+    phases = definition_for(run, state).phases
     return Memory(
         goal=shelf.excerpt(state.goal.ref if state.goal else None, _GOAL_ROOM),
         superseded_goal=shelf.excerpt(state.superseded_goal.ref if state.superseded_goal else None, _GOAL_ROOM),
+        handoff=shelf.excerpt(state.handoff.ref if state.handoff else None, _GOAL_ROOM),
         goal_event=goals[0] if goals else None,
         goal_by=names.get(goals[0].seq, "") if goals else "",
         rules=[Entry(rule, names.get(rule.seq, ""), whole(rule, _RULES_ROOM // len(rules))) for rule in rules],
@@ -112,5 +119,5 @@ def memory(run: Run, state: State, first_note: int = 0) -> Memory:
     )
 
 
-def _newest(run: Run, kind: type[e.Payload], count: int, skip: int = 0) -> list[e.Event]:
-    return decoded(stored(run, kind).order_by("-step", "-seq")[skip : skip + count])
+def _newest(events: QuerySet[StoredEvent], count: int, skip: int = 0) -> list[e.Event]:
+    return decoded(events.order_by("-step", "-seq")[skip : skip + count])

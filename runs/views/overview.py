@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from access.actors import Actor, actor_names
 from compaction.prices import Usage
-from runs.models import Run
+from runs.models import SUBTASK, VERSION, Run
 from runs.record import events as e
 from runs.record.ledger import idempotency_key
 from runs.record.reading import decoded, load_state, stored
-from runs.record.state import State
+from runs.record.state import RESUMABLE, SUBTASKS, State
 from runs.situation import Situation, situation
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of
+from runs.views.kin import Offspring, offspring
 from runs.views.listing import shown_status
 from runs.views.repeats import repeated_results
 from runs.views.replies import reply_within
@@ -43,6 +44,9 @@ class Header:
     # The usage of the latest steps, oldest first.
     recent_usage: list[Usage]
     usage_estimated: bool
+    next_version: Run | None
+    # Those of its subtasks that go no further without a person.
+    stuck_subtasks: list[Run]
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,9 @@ class Overview:
     answer: Excerpt | None
     source: e.Event | None
     warnings: Excerpt | None
+    result: Excerpt | None
+    handoff: Excerpt | None
+    offspring: Offspring
 
 
 def header(actor: Actor, run: Run) -> Header:
@@ -73,18 +80,25 @@ def header(actor: Actor, run: Run) -> Header:
         arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
         doubt = Doubt(arguments, idempotency_key(run, call.shared, call.key), shelf.line(explanation, 600))
     repeated = repeated_results(run, state.cause, state.step)
-    return Header(run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated)
+    successor = run.offspring.filter(relation=VERSION).first() if state.superseded else None
+    stuck = run.offspring.filter(relation=SUBTASK, status__in=[*RESUMABLE, "waiting"]).order_by("pk")
+    subtasks = list(stuck) if state.cause == SUBTASKS else []
+    return Header(
+        run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated, successor, subtasks
+    )
 
 
 def overview(run: Run, state: State) -> Overview:
-    ends = decoded(stored(run).filter(seq__in=[*range(1, _OPENING_EVENTS + 1), run.head_seq]))
-    by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated)), "")
+    first = run.inherited_seq + 1
+    ends = decoded(stored(run).filter(seq__in=[*range(first, first + _OPENING_EVENTS), run.head_seq]))
+    by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated | e.Forked)), "")
     source = next((event for event in ends if isinstance(event.payload, e.SourceFile)), None)
     warnings = next((event.evidence for event in ends if isinstance(event.payload, e.ImportFinished)), None)
     answered = state.reply if state.status in ("completed", "imported") and not state.reply_calls else None
-    goal, inputs = (span.ref if span and span.end else None for span in (state.goal, state.inputs))
+    spans = (state.goal, state.inputs, state.result, state.handoff)
+    goal, inputs, result, handoff = (span.ref if span and span.end else None for span in spans)
     rules = [rule.ref for rule in state.rules[:_MAX_RULES]]
-    shelf = Shelf(run.workspace, [goal, inputs, answered, warnings, *rules])
+    shelf = Shelf(run.workspace, [goal, inputs, answered, warnings, result, handoff, *rules])
     return Overview(
         started_by=actor_names([by]).get(by, by),
         goal=shelf.excerpt(goal, _TEXT_ROOM),
@@ -94,4 +108,7 @@ def overview(run: Run, state: State) -> Overview:
         answer=excerpt_of(answered, reply_within(shelf, answered)[0].content, _ANSWER_ROOM) if answered else None,
         source=source,
         warnings=shelf.excerpt(warnings, _TEXT_ROOM),
+        result=shelf.excerpt(result, _ANSWER_ROOM, indent=True),
+        handoff=shelf.excerpt(handoff, _TEXT_ROOM),
+        offspring=offspring(run),
     )

@@ -47,8 +47,9 @@ class Seen:
     new: int | None = None
     exact: bool | None = None
     damage: str = ""
-    # The compaction between this request and the one before.
+    # The epoch that began between this request and the one before, and its cause.
     compaction: int | None = None
+    cause: str = ""
     # The evidence that holds the rest of the request: model, tools, thinking.
     settings: str = ""
 
@@ -96,6 +97,7 @@ def seen(run: Run, event: e.Event, first: int = 1) -> Seen:
         exact=exact,
         damage=damage,
         compaction=answer.epoch if compacted else None,
+        cause=epoch.cause if isinstance(epoch, e.EpochStarted) else "",
         settings=epoch.settings if isinstance(epoch, e.EpochStarted) else "",
     )
 

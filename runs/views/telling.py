@@ -1,9 +1,9 @@
 """When the agent learns of what a person did."""
 
-from runs.models import Run
+from runs.models import SUBTASK, Run
 from runs.record import events as e
 from runs.record.reading import decoded, stored
-from runs.record.state import ACTIVE, FINAL
+from runs.record.state import ACTIVE, FINAL, State
 
 # Two steps' worth of a full inbox, and the notices between.
 _SEARCHED = 200
@@ -11,6 +11,11 @@ _SEARCHED = 200
 
 def is_listening(run: Run) -> bool:
     return run.status not in FINAL
+
+
+def takes_messages(run: Run, state: State) -> bool:
+    """A completed run goes on to answer one, unless its work has passed to another run."""
+    return is_listening(run) or (run.status == "completed" and not state.superseded and run.relation != SUBTASK)
 
 
 def when_told(run: Run) -> str:
@@ -24,7 +29,7 @@ def when_told(run: Run) -> str:
 def letter_ref(event: e.Event) -> str | None:
     """The evidence by which its delivery names this event; None if the event has nothing to tell."""
     match event.payload:
-        case e.UserSaid() | e.GoalReplaced() | e.SummaryCorrected():
+        case e.UserSaid() | e.GoalReplaced() | e.SummaryCorrected() | e.RuleRetired() | e.RepeatAllowed():
             return event.evidence
         case e.RuleAdded(by=by) if by:
             return event.evidence

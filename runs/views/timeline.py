@@ -8,11 +8,13 @@ from typing import Literal
 import msgspec
 
 from access.actors import actor_names
-from compaction.messages import Parts
+from compaction.messages import Parts, Span
 from runs.describing import describe
 from runs.models import Run
 from runs.record import events as e
+from runs.record.decisions import DECISIONS
 from runs.record.reading import decoded, stored
+from runs.record.state import State
 from runs.record.task import VERDICTS
 from runs.tools.keeping import KEEPING
 from runs.views.excerpts import Shelf, one_line
@@ -36,6 +38,8 @@ Look = Literal[
     "noted",
     "pin",
     "notice",
+    "branch",
+    "subtask",
     "problem",
     "done",
     "quiet",
@@ -59,6 +63,16 @@ class Row:
     # Bookkeeping, which shows only while it is the chosen event.
     folded: bool = False
     by: str = ""
+
+    @property
+    def is_ordered(self) -> bool:
+        """A call that a person ordered, or its result."""
+        payload = self.event.payload
+        return isinstance(payload, e.CallStarted | e.ToolResult) and (payload.call or 0) < 0
+
+    @property
+    def is_decision(self) -> bool:
+        return isinstance(self.event.payload, DECISIONS)
 
     @property
     def latency_ms(self) -> int | None:
@@ -107,6 +121,11 @@ def rows_of(run: Run, events: Sequence[e.Event]) -> list[Row]:
     return [replace(row, by=names[row.event.seq]) if row.event.seq in names else row for row in rows]
 
 
+def is_left_behind(event: e.Event, state: State) -> bool:
+    """A person's decision outlasts a rollback, unless it was dropped."""
+    return event.seq in state.dropped if isinstance(event.payload, DECISIONS) else state.is_abandoned(event.seq)
+
+
 def authors(events: Sequence[e.Event]) -> dict[int, str]:
     """By event number, the name of whoever did it, if a person did."""
     ids = {event.seq: by for event in events if (by := getattr(event.payload, "by", ""))}
@@ -115,12 +134,14 @@ def authors(events: Sequence[e.Event]) -> dict[int, str]:
 
 
 def parts_of(event: e.Event) -> Parts:
-    """The text of an event that has no evidence of its own."""
+    """The text of an event, where that is not the whole of its own evidence."""
     match event.payload:
         case e.MessageAdded(parts=parts) if event.evidence is None:
             return parts
-        case e.Pinned(span=span):
+        case e.Pinned(span=span) | e.RuleRetired(rule=span):
             return (span,)
+        case e.QuestionAsked(text=(start, end)):
+            return (Span(event.evidence or "", start, end),)
     return ()
 
 
@@ -132,6 +153,10 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
             if said := reply.content.strip() or reply.reasoning_content.strip():
                 return Row(event, "reply", "", one_line(_unmarked(said), _LINE), thought=not reply.content.strip())
             return Row(event, "reply", "", describe(event), thought=True)
+        case e.UndoOrdered():
+            return Row(event, "notice", describe(event), _arguments(shelf, ref))
+        case e.SubtaskStarted():
+            return Row(event, "subtask", describe(event), _arguments(shelf, ref))
         case e.CallStarted(tool=tool):
             return Row(event, "call", tool or "call", _arguments(shelf, ref))
         case e.ToolResult() as result:
@@ -164,6 +189,8 @@ def title_of(event: e.Event) -> str:
             return "Message"
         case e.RuleAdded(by=by) if by:
             return "New rule"
+        case e.InstructionsGiven(by=by) if by:
+            return "New instructions"
         case e.CallChecked(tool=tool, verdict=verdict):
             return f"Checked: {tool} {VERDICTS[verdict]}"
     return describe(event)
@@ -192,6 +219,18 @@ def _look(payload: e.Payload) -> Look:
             return "message"
         case e.RuleAdded(by=by) if by:
             return "message"
+        case e.RolledBack() | e.Forked() | e.Moved() | e.HandedOver() | e.Superseded():
+            return "branch"
+        case e.SubtaskEnded(status=status):
+            return "subtask" if status == "completed" else "problem"
+        case e.QuestionAsked() | e.SentBack() | e.EvidenceAged() | e.HoldLifted() | e.RepeatAllowed():
+            return "notice"
+        case e.Answered() | e.RuleRetired():
+            return "message"
+        case e.InstructionsGiven(by=by) if by:
+            return "message"
+        case e.ResultSubmitted():
+            return "milestone"
         case e.NoteMade():
             return "noted"
         case e.Pinned() | e.Unpinned():

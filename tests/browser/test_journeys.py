@@ -107,7 +107,8 @@ def test_a_run_whose_worker_was_killed_is_resumed_and_its_call_settled(page, ins
         worker.kill()
         (world / "gate").unlink()
         expect(status(page)).to_have_text("Worker gone")
-        page.get_by_role("button", name="Resume").click()
+        page.get_by_role("link", name="Resume…").click()
+        page.get_by_role("button", name="Resume the run").click()
         expect(page.locator(".doubt")).to_contain_text('"invoice": "A-17"')
         page.get_by_label("Yes, it happened").check()
         page.get_by_label("Note").fill("The bank shows it.")
@@ -148,9 +149,11 @@ def test_a_compaction_is_previewed_triggered_and_corrected(page, install, tmp_pa
     looks = (call("look", what=f"table{number}", lines=25) for number in range(8))
 
     def resume_until(steps):
-        page.get_by_label("Raise the limit").fill(str(steps))
-        page.get_by_role("button", name="Resume").click()
-        expect(page.get_by_label(f"Raise the limit from {steps} steps")).to_be_visible()
+        page.get_by_role("link", name="Resume…").click()
+        page.get_by_label("Step limit").fill(str(steps))
+        page.get_by_role("button", name="Resume the run").click()
+        expect(page.locator("#run-totals")).to_contain_text(f"{steps} of {steps} allowed")
+        expect(status(page)).to_have_text("Halted")
 
     with StandIn(script(*looks, summary="Paid INV-90210.")) as model:
         install.use_model(model)
@@ -202,7 +205,8 @@ def test_starting_steering_and_uploading(page, install, tmp_path):
         page.get_by_label("Reason").fill("Wrong month")
         other = page.context.new_page()
         other.goto(page.url)
-        other.get_by_role("button", name="Pause").click()
+        other.get_by_text("Pause…").click()
+        other.get_by_role("button", name="Pause the run").click()
         expect(status(page)).to_have_text("Paused")
         expect(page.locator("#held-back")).to_be_visible()
         expect(page.get_by_label("Reason")).to_have_value("Wrong month")

@@ -33,7 +33,14 @@ def test_an_agent_shows_its_definition_files_and_differences(lab, read):
     lab.start(tables="[limits]\nsteps = 7")
     deploy_clerk(lab, tables=INPUTS)
     page = read("/agents/clerk/versions/2/")
-    for told in (RULE, "You keep the books.", "Pays an invoice. once", "7 steps", "not current", "tools.py"):
+    for told in (
+        RULE,
+        "You keep the books.",
+        "Pays an invoice. source tools.py:pay once",
+        "7 steps",
+        "not current",
+        "tools.py",
+    ):
         assert told in page.text
     assert "items integer required" in read("/agents/clerk/").text
     changes = read("/agents/clerk/compare/", old=2, new=1)

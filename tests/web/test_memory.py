@@ -52,9 +52,9 @@ def test_a_message_and_a_rule_reach_the_agent(lab, operator, read):
         assert f"{text} by olive" in timeline
         assert any(text in message["content"] for message in lab.last_prompt())
     assert "Told the agent [New rule] Never delete." in timeline
-    assert not read(f"{at}memory/").posts_to
+    assert not read(f"{at}memory/").all("input", value="rule")
     late = Page(operator.post(f"{at}tell/", {"kind": "rule", "text": "One more thing."}), 409)
-    assert "You wrote: One more thing." in late.text
+    assert "One more thing.</textarea>" in late.html
 
 
 def test_pinning_a_result_or_a_range_and_unpinning(lab, operator, read):

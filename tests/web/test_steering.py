@@ -12,7 +12,8 @@ def test_pause_resume_and_cancel(lab, operator, read):
     assert "Queued" in read(f"{at}cancel/").text
     page = Page(operator.post(f"{at}pause/", follow=True))
     assert "Paused by olive" in page.text
-    assert page.posts_to == {f"{at}resume/", f"{at}cancel/"}
+    assert page.posts_to == {f"{at}cancel/"}
+    assert read(f"{at}resume/").posts_to == {f"{at}resume/"}
     assert "Queued" in Page(operator.post(f"{at}resume/", follow=True)).text
     page = Page(operator.post(f"{at}cancel/", {"reason": "Wrong month."}, follow=True))
     assert "Cancelled by olive Wrong month." in page.text
@@ -23,7 +24,7 @@ def test_pause_resume_and_cancel(lab, operator, read):
 def test_a_halted_run_asks_for_its_limit_and_keeps_a_refused_value(lab, operator, read):
     run = lab.run(*[call("look", what="a")] * 3, tables="[limits]\nsteps = 2")
     at = f"/runs/{run.uid}/"
-    assert "Raise the limit from 2 steps" in read(at).text
+    assert "Raise the step limit from 2" in read(f"{at}resume/").text
     refused = Page(operator.post(f"{at}resume/", {"steps": "1"}), 409)
     assert "Raise that limit" in refused.text
     assert refused.all("input", name="steps", value="1")

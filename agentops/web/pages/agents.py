@@ -1,5 +1,8 @@
 """Agents, their versions, and starting a run."""
 
+import json
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -11,17 +14,19 @@ from agentops.web.errors import status_of
 from agentops.web.forms import StartForm, cleaned
 from agentops.web.requests import Request, query_number
 from runs import actions
+from runs.agents.contracts import DEFAULT_CONTRACT
 from runs.agents.definition import Definition
 from runs.agents.versions import definition_of, find_version
 from runs.finding import RunFilter
 from runs.models import Hold
 from runs.schedules.showing import summaries
 from runs.views.agents import agent_cards, bounded_differences, files_of
-from runs.views.excerpts import excerpt_of
+from runs.views.excerpts import Excerpt, excerpt_of
 from runs.views.holds import shown_holds
 from runs.views.listing import run_page
 
 _INSTRUCTIONS_ROOM = 20_000
+_CONTRACT_ROOM = 6_000
 _RECENT_RUNS = 5
 _RECENT_VERSIONS = 20
 
@@ -51,6 +56,10 @@ def agent_page(request: Request, name: str, number: int | None = None) -> HttpRe
         "tools": list(definition.tools.items()),
         "inputs": list(definition.inputs.items()),
         "guides": list(definition.guides.items()),
+        "subtasks": [
+            (name, one, _contract(one.result or DEFAULT_CONTRACT)) for name, one in definition.subtasks.items()
+        ],
+        "contract": definition.result and _contract(definition.result),
         "phases": list(definition.phases.items()),
         "holds": [shown for shown in shown_holds(request.actor, name) if _reaches(shown.hold, definition)],
         "tool_names": list(definition.tools),
@@ -60,6 +69,10 @@ def agent_page(request: Request, name: str, number: int | None = None) -> HttpRe
         "page": run_page(request.actor, RunFilter(agent=name), size=_RECENT_RUNS),
     }
     return render(request, "agents/agent.html", context)
+
+
+def _contract(schema: dict[str, Any]) -> Excerpt:
+    return excerpt_of("", json.dumps(schema, indent=2, ensure_ascii=False), _CONTRACT_ROOM)
 
 
 def _reaches(hold: Hold, definition: Definition) -> bool:

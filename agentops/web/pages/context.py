@@ -22,8 +22,11 @@ def context_page(request: Request, run_id: str) -> HttpResponse:
     run = find_run(request.actor, run_id)
     if (view := request.GET.get("view") or "chart") not in ("chart", "table"):
         raise BadInput("The view is chart or table.")
-    shown = {"view": view, "sizes": sizes(run, query_number(request, "from")), "part_names": PART_NAMES.values()}
-    return render(request, "runs/context.html", {**_frame(request, run), **shown})
+    frame = _frame(request, run)
+    steps = sizes(run, frame["header"].state, query_number(request, "from"))
+    return render(
+        request, "runs/context.html", {**frame, "view": view, "sizes": steps, "part_names": PART_NAMES.values()}
+    )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

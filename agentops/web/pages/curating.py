@@ -9,12 +9,13 @@ from django.urls import reverse
 
 from access.errors import Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import CorrectionForm, PinForm, RestoreForm, TellForm, cleaned
+from agentops.web.forms import CorrectionForm, PinForm, RestoreForm, RetireForm, StopForm, TellForm, cleaned
 from agentops.web.pages.memory import render_memory
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request, query_number
 from runs import curating
 from runs.finding import find_run
+from runs.operating import effects
 from runs.views.telling import when_told
 
 _TELLING = {
@@ -37,6 +38,23 @@ def promote(request: Request, run_id: str, seq: int) -> HttpResponse:
         return f"The note is now a rule. {when_told(curating.promote_note(request.actor, run_id, seq))}"
 
     return _curate(request, run_id, act)
+
+
+def retire(request: Request, run_id: str) -> HttpResponse:
+    def act() -> str:
+        run = curating.retire_rule(request.actor, run_id, **cleaned(RetireForm(request.POST)))
+        return f"Rule retired. {when_told(run)}"
+
+    return _curate(request, run_id, act)
+
+
+def allow(request: Request, run_id: str, seq: int) -> HttpResponse:
+    def act() -> str:
+        run = effects.allow_again(request.actor, run_id, seq, **cleaned(StopForm(request.POST)))
+        told = "Send the agent a message to make it go on." if run.status == "completed" else when_told(run)
+        return f"The call may be made once more. {told}"
+
+    return _curate(request, run_id, act, event=seq)
 
 
 def pin(request: Request, run_id: str) -> HttpResponse:

@@ -10,7 +10,7 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record.events import Event, ModelReplied
 from runs.record.prompts import request_answered_by
-from runs.record.reading import event_at, reply_at
+from runs.record.reading import event_at, load_state, reply_at
 from runs.views.seen import require_answer, seen
 
 
@@ -22,6 +22,7 @@ def prompt_page(request: Request, run_id: str, step: int | None = None, seq: int
         "run": run,
         "event": event,
         "payload": event.payload,
+        "left_behind": load_state(run).is_abandoned(event.seq),
         "step": event.step if isinstance(event.payload, ModelReplied) else None,
         "seen": seen(run, event, query_number(request, "from") or 1),
     }

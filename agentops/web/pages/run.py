@@ -12,7 +12,8 @@ from access.errors import BadInput
 from agentops.web.requests import Request, query_number
 from runs.finding import find_run
 from runs.models import Run
-from runs.record.reading import event_at, reply_at
+from runs.record.reading import event_at, load_state, reply_at
+from runs.record.state import State
 from runs.views.inspector import inspect
 from runs.views.overview import header, overview
 from runs.views.timeline import timeline
@@ -23,7 +24,9 @@ from runs.views.timeline import timeline
 def run_page(request: Request, run_id: str, seq: int | None = None) -> HttpResponse:
     run = find_run(request.actor, run_id)
     if request.htmx and seq is not None:
-        return render(request, "runs/inspector/event.html", {"run": run, **_inspected(request, run, seq)})
+        return render(
+            request, "runs/inspector/event.html", {"run": run, **_inspected(request, run, load_state(run), seq)}
+        )
     return render_run(request, run, seq)
 
 
@@ -43,11 +46,11 @@ def render_run(
     # A transcript is read from its start, and a run of ours from where it stands.
     if first is None and seq is None and run.status == "imported":
         first = 1
-    beside = {"overview": overview(run, head.state)} if seq is None else _inspected(request, run, seq)
+    beside = {"overview": overview(run, head.state)} if seq is None else _inspected(request, run, head.state, seq)
     context = {"run": run, "header": head, "actor": request.actor, "timeline": timeline(run, first, around=seq)}
     return render(request, "runs/run.html", {**context, **beside, **(extra or {})}, status=status)
 
 
-def _inspected(request: Request, run: Run, seq: int) -> dict[str, Any]:
-    view = inspect(run, event_at(run, seq), query_number(request, "fates") or 0, "all" in request.GET)
-    return {"view": view, "event": view.event, "payload": view.event.payload, "selected": seq}
+def _inspected(request: Request, run: Run, state: State, seq: int) -> dict[str, Any]:
+    view = inspect(run, state, event_at(run, seq), query_number(request, "fates") or 0, "all" in request.GET)
+    return {"view": view, "event": view.event, "payload": view.event.payload, "selected": seq, "state": state}

@@ -1,4 +1,4 @@
-"""Pause, resume, cancel and settle. A refusal shows the run again, with what was typed still in its form."""
+"""Pause, cancel, rerun and settle. A refusal shows the run again, with what was typed still in its form."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,10 +6,12 @@ from typing import TypeVar
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from access.errors import Refusal
+from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import ResumeForm, SettleForm, StopForm, cleaned
+from agentops.web.forms import SettleForm, StopForm, cleaned
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request
 from runs import actions
@@ -26,8 +28,8 @@ def cancel(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, StopForm, lambda form: actions.cancel(request.actor, run_id, **form.cleaned_data))
 
 
-def resume(request: Request, run_id: str) -> HttpResponse:
-    return _steer(request, run_id, ResumeForm, lambda form: actions.resume(request.actor, run_id, form.limits()))
+def rerun(request: Request, run_id: str) -> HttpResponse:
+    return _steer(request, run_id, StopForm, lambda form: actions.rerun(request.actor, run_id, **form.cleaned_data))
 
 
 def settle(request: Request, run_id: str) -> HttpResponse:
@@ -38,12 +40,18 @@ def _steer(request: Request, run_id: str, kind: type[Form], act: Callable[[Form]
     # Signing in again halfway, or reopening a refused form's address, arrives here as a GET.
     if request.method != "POST":
         return redirect("run", find_run(request.actor, run_id).uid)
+    run = find_run(request.actor, run_id)
+    request.actor.require(Role.OPERATOR, "steer a run")
     form = kind(request.POST)
     try:
         cleaned(form)
         act(form)
     except Refusal as refusal:
         run = find_run(request.actor, run_id)
-        extra = {"refusal": str(refusal), "typed": request.POST.dict()}
+        extra = {"refusal": str(refusal), "typed": request.POST.dict(), "refused": request.path.split("/")[-2]}
         return render_run(request, run, extra=extra, status=status_of(refusal))
-    return redirect("run", run_id)
+    # A form on another page, such as a rollback's or a parent's, asks to go back there.
+    back = request.POST.get("next", "")
+    if back.startswith("/runs/") and back.isprintable() and url_has_allowed_host_and_scheme(back, None):
+        return redirect(back)
+    return redirect("run", run.uid)

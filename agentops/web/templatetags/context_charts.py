@@ -55,7 +55,10 @@ def size_chart(run_url: str, sizes: Sizes, split: str) -> dict[str, Any]:
     for step in steps:
         amounts = [(series, tokens) for series, tokens in _split(step, split) if tokens]
         used |= {series for series, _ in amounts}
-        lines = [f"Step {step.step:,}: {step.tokens:,} tokens", *(f"{names[s]}: {n:,}" for s, n in amounts[::-1])]
+        lines = [
+            f"Step {step.step:,}: {step.tokens:,} tokens{', left behind' * step.left_behind}",
+            *(f"{names[s]}: {n:,}" for s, n in amounts[::-1]),
+        ]
         bars.append(_Bar(step, across(step.step - first), _stacked(amounts, height / top), "\n".join(lines)))
     budgets = [list(same) for _, same in groupby(steps, lambda step: step.budget)]
     every = _round_interval(slots / 8)
@@ -86,6 +89,7 @@ def size_chart(run_url: str, sizes: Sizes, split: str) -> dict[str, Any]:
             if sizes.has_stages
         ],
         "compacted": any(step.compaction for step in steps),
+        "reopened": sizes.has_reopenings,
     }
 
 

@@ -13,16 +13,21 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from agentops.web.markdown import render_markdown
+from runs.clock import as_datetime
 from runs.describing import counted, dollars
 from runs.situation import describe_cause
 from runs.views.excerpts import one_line, visible
-from runs.views.telling import is_listening, when_told
+from runs.views.telling import is_listening, takes_messages, when_told
+from runs.views.timeline import is_left_behind
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("cause", describe_cause)
+register.filter("moment", as_datetime)
 register.filter("markdown", render_markdown)
 register.filter("is_listening", is_listening)
+register.filter("takes_messages", takes_messages)
+register.filter("left_behind", is_left_behind)
 register.filter("when_told", when_told)
 
 _COMPACTION_CAUSES = {
@@ -34,6 +39,9 @@ _COMPACTION_CAUSES = {
     "overflow": "too long for the model",
     "threshold": "past the threshold",
     "mask": "older results hidden",
+    "rollback": "rebuilt by a rollback",
+    "fork": "rebuilt for a fork",
+    "moved": "rebuilt by a move",
 }
 
 

@@ -1,13 +1,20 @@
 from django.urls import include, path
 
-from agentops.web.pages import steering
+from agentops.web.pages import branching, comparing, resuming, steering, stopped
 
 _run = [
     path("pause/", steering.pause, name="pause"),
-    path("resume/", steering.resume, name="resume"),
     path("cancel/", steering.cancel, name="cancel"),
+    path("rerun/", steering.rerun, name="rerun"),
     path("settle/", steering.settle, name="settle"),
+    path("resume/", resuming.resume, name="resume"),
+    path("drill/", resuming.drill_page, name="drill"),
+    path("rollback/", branching.roll_back, name="rollback"),
+    path("fork/", branching.fork, name="fork"),
+    path("revise/", branching.revise, name="revise"),
+    path("compare/", comparing.compare_runs, name="compare-runs"),
 ]
 urlpatterns = [
+    path("stopped/", stopped.stopped_page, name="stopped"),
     path("runs/<str:run_id>/", include(_run)),
 ]
