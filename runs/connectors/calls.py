@@ -17,6 +17,8 @@ class Call:
     idempotency_key: str
     # Call just before anything can take effect. It starts the tool's timeout.
     enter: Callable[[], None]
+    # Takes JSON values by name, for people to see beside the result.
+    attach: Callable[..., None]
 
     @property
     def values(self) -> dict[str, Any]:

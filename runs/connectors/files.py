@@ -13,6 +13,7 @@ from typing import BinaryIO
 from runs.connectors import commands
 from runs.connectors.calls import Call, Failure
 from runs.connectors.declared import Files
+from runs.connectors.diffs import file_change
 from runs.connectors.folders import Folder, is_plain_folder
 from runs.connectors.variables import names_in
 from runs.tools.child import results
@@ -33,6 +34,8 @@ def operate(declared: Files, call: Call) -> Result:
         if declared.operation == "run":
             return commands.run(folder.root, call, withheld=set(names_in(declared.path)) - set(declared.env))
         call.enter()
+        if declared.operation in CHANGES:
+            return CHANGES[declared.operation](folder, call.attach, **call.values)
         return OPERATIONS[declared.operation](folder, **call.values)
     except OSError as error:
         raise Failure(f"{call.values.get('path', declared.name)}: {error.strerror or error}.") from None
@@ -82,13 +85,20 @@ def search_files(folder: Folder, text: str, path: str) -> Result:
     return listing((match for file in files for match in matches(file)), MAX_MATCHES, "No line holds that text.")
 
 
-def write_file(folder: Folder, path: str, content: str) -> Result:
-    data = content.encode()
-    replace_file(folder.find(path), data)
+def write_file(folder: Folder, attach: Callable[..., None], path: str, content: str) -> Result:
+    data, target = content.encode(), folder.find(path)
+    existed = target.exists()
+    try:
+        earlier = read_whole(folder, path) if existed else b""
+    except (OSError, Failure):
+        earlier = None
+    change = file_change(folder.name_of(target), earlier, data, existed)
+    replace_file(target, data)
+    attach(files=[change])
     return results.from_text(f"Wrote {len(data)} bytes to {path}.")
 
 
-def edit_file(folder: Folder, path: str, old: str, new: str, everywhere: bool) -> Result:
+def edit_file(folder: Folder, attach: Callable[..., None], path: str, old: str, new: str, everywhere: bool) -> Result:
     content, before, after = read_whole(folder, path), old.encode(), new.encode()
     # Models write plain line breaks, whatever the file has.
     if 0 < content.count(b"\r\n") == content.count(b"\n"):
@@ -97,7 +107,10 @@ def edit_file(folder: Folder, path: str, old: str, new: str, everywhere: bool) -
         raise Failure(f"{path} does not hold that text. Read the file, and copy the text exactly.")
     if count > 1 and not everywhere:
         raise Failure(f"{path} holds that text {count} times. Give more of what surrounds it, or set everywhere.")
-    replace_file(folder.find(path), content.replace(before, after))
+    target, edited = folder.find(path), content.replace(before, after)
+    change = file_change(folder.name_of(target), content, edited)
+    replace_file(target, edited)
+    attach(files=[change])
     return results.from_text(f"Replaced {count} {'place' if count == 1 else 'places'} in {path}.")
 
 
@@ -147,6 +160,5 @@ OPERATIONS: dict[str, Callable[..., Result]] = {
     "list": list_files,
     "read": read_file,
     "search": search_files,
-    "write": write_file,
-    "edit": edit_file,
 }
+CHANGES: dict[str, Callable[..., Result]] = {"write": write_file, "edit": edit_file}

@@ -119,6 +119,9 @@ def origin(url: httpx2.URL) -> tuple[str, str, int | None, bytes]:
 
 def outcome_of(response: httpx2.Response, call: Call) -> results.Result:
     status = response.status_code
+    call.attach(status=status)
+    if etag := response.headers.get("ETag"):
+        call.attach(revision=etag)
     heading = f"HTTP {status} {response.reason_phrase}".strip()
     if response.next_request is not None:
         # Without its query, which may hold a signature.

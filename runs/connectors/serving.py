@@ -13,6 +13,7 @@ import psutil
 from runs.connectors.calls import Broken, Call, Failure, reason
 from runs.connectors.declared import Connector, Files, Http, Mcp, Sql
 from runs.tools.child import results, runner
+from runs.tools.child.attachments import Attachment
 
 # The drivers hold a whole message or row before we see any of it, so an endless one must be stopped from outside.
 # A resource limit would pass to the servers and commands that we start.
@@ -35,7 +36,7 @@ def watch_memory() -> None:
 
 def answer(folder: str, request: dict[str, Any], announce_entry: Callable[[], None]) -> runner.Reply:
     connector: Connector = msgspec.convert(request["connector"], Connector)
-    entered = False
+    entered, attach = False, Attachment()
 
     def enter() -> None:
         nonlocal entered
@@ -48,10 +49,11 @@ def answer(folder: str, request: dict[str, Any], announce_entry: Callable[[], No
 
             assert isinstance(connector, Mcp)
             return {"kind": "ok"}, json.dumps(mcp_client.list_tools(connector)).encode()
-        return runner.reply({"kind": "ok"}, dispatch(connector, Call(**request["call"], enter=enter)))
+        result = dispatch(connector, Call(**request["call"], enter=enter, attach=attach))
+        return runner.reply({"kind": "ok", **attach.fields}, result)
     except Failure as failure:
         marks = {mark: failure.verdict == mark for mark in ("passing", "in_doubt")}
-        return runner.reply({"kind": "raised", **marks}, results.from_text(str(failure)))
+        return runner.reply({"kind": "raised", **marks, **attach.fields}, results.from_text(str(failure)))
     except Exception as error:
         why = str(error) if isinstance(error, Broken) else f"{type(error).__name__}: {reason(error)}."
         return {"kind": "crashed" if entered else "not_started", "spent": True}, results.utf8(why)

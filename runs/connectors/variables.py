@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
@@ -38,6 +39,17 @@ def masked(content: bytes, names: Iterable[str], *, is_error: bool) -> bytes:
     for form in sorted(forms, key=lambda form: (-len(form), form)):
         content = content.replace(form, b"${%s}" % forms[form].encode())
     return content
+
+
+def masked_texts(value: Any, names: tuple[str, ...]) -> Any:
+    """A JSON value with each of its texts masked. Masking its encoded form could break that."""
+    if isinstance(value, dict):
+        return {key: masked_texts(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked_texts(item, names) for item in value]
+    if isinstance(value, str):
+        return masked(value.encode(errors="replace"), names, is_error=False).decode(errors="replace")
+    return value
 
 
 def masked_tail(tail: str, names: Iterable[str]) -> str:

@@ -9,11 +9,12 @@ from compaction.memory import Pager, Unanswerable
 from compaction.messages import render
 from compaction.structured import page_allowance
 from compaction.wire import Call
-from evidence.writing import TEXT, Draft
+from evidence.writing import JSON, TEXT, Draft
 from runs.engine import crashpoints
 from runs.engine.results import Result, make_result
 from runs.engine.session import Session
 from runs.record import events as e
+from runs.record.journal import Entry
 from runs.record.ledger import idempotency_key
 from runs.tools.builtins import BUILT_IN
 from runs.tools.deliverable_tool import write_deliverable
@@ -107,6 +108,12 @@ def built_in_result(session: Session, start: Started) -> Result:
     return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
 
 
+def _attached(session: Session, start: Started, outcome: Outcome) -> list[Entry]:
+    if not outcome.attachment:
+        return []
+    return [(e.ToolAttached(start.call, len(outcome.attachment)), session.journal.prepare(outcome.attachment, JSON))]
+
+
 def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
     name = start.allowed.tool.name
     match outcome.kind:
@@ -119,7 +126,14 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
         case "raised":
             failure: e.Outcome = "passing" if outcome.passing else "failed"
             return make_result(
-                session, start.call, name, failure, outcome.content, trace=outcome.trace, latency_ms=latency_ms
+                session,
+                start.call,
+                name,
+                failure,
+                outcome.content,
+                trace=outcome.trace,
+                before=_attached(session, start, outcome),
+                latency_ms=latency_ms,
             )
     preface = ""
     if outcome.full_size:
@@ -132,6 +146,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
         outcome.content,
         media_type=outcome.media_type or TEXT,
         preface=preface,
+        before=_attached(session, start, outcome),
         latency_ms=latency_ms,
         full_size=outcome.full_size,
     )

@@ -1,6 +1,7 @@
 """The pool of child processes that runs one agent version's tools."""
 
 import functools
+import json
 import mimetypes
 import sys
 import threading
@@ -13,8 +14,9 @@ import msgspec
 
 from runs.agents.definition import Definition, Tool
 from runs.connectors.declared import Connector, Files, Sql
-from runs.connectors.variables import masked, unset
+from runs.connectors.variables import masked, masked_texts, unset
 from runs.tools.abort import Abort
+from runs.tools.child import attachments
 from runs.tools.lanes import Lane, connector_lane, python_lane
 from runs.tools.process import Frame, ProcessLost, ToolProcess
 
@@ -51,6 +53,8 @@ class Outcome:
     passing: bool = False
     full_size: int | None = None
     in_doubt: bool = False
+    # A JSON object, for people; empty if the tool attached nothing.
+    attachment: bytes = b""
 
 
 class Job(NamedTuple):
@@ -83,7 +87,10 @@ class ToolPool:
             return failure("not_started", f"{tool.name} needs {', '.join(missing)}, which is not set.")
         outcome = self._run(connector_job(self._definition, tool.connector, tool, arguments, context), context.abort)
         # Servers echo what they are sent, in errors above all. Everything a connector says passes here.
-        return replace(outcome, content=masked(outcome.content, tool.connector.secrets, is_error=outcome.kind != "ok"))
+        secrets = tool.connector.secrets
+        attached = outcome.attachment and attachments.encoded(masked_texts(json.loads(outcome.attachment), secrets))
+        content = masked(outcome.content, secrets, is_error=outcome.kind != "ok")
+        return replace(outcome, content=content, attachment=attached)
 
     def check(self, tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
         """Asks the tool's check whether a call had its effect: "absent" if not, "ok" with the result if so."""
@@ -243,6 +250,7 @@ def outcome_of(frame: Frame) -> Outcome:
         passing=fields.get("passing", False),
         in_doubt=fields.get("in_doubt", False),
         full_size=fields.get("full_size"),
+        attachment=fields.get("attachment", "").encode(),
     )
 
 

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from . import failures, results, wire
+from .attachments import Attachment
 from .loading import import_from_folder_first, load_function
 from .signatures import Signature, bind_as_sent, require_fit
 
@@ -87,9 +88,10 @@ def call(folder: str, request: dict[str, Any], announce_entry: Callable[[], None
         function = tool.function if tool and not checking else load_function(folder, request["check"])
     except BaseException as error:
         return {"kind": "not_started"}, results.utf8(failures.why_unusable(error, folder))
+    attach = Attachment()
     try:
         bind = tool.bind if tool else bind_as_sent
-        positional, named = bind(function, request["arguments"], request["context"])
+        positional, named = bind(function, request["arguments"], {**request["context"], "attach": attach})
         announce_entry()
         value = run_to_end(function(*positional, **named))
         if checking and value is False:
@@ -97,11 +99,11 @@ def call(folder: str, request: dict[str, Any], announce_entry: Callable[[], None
             raise TypeError("a check returns None if the effect did not happen, else the result; this returned False")
     except BaseException as error:
         marks = {mark: failures.is_marked(error, mark) for mark in ("passing", "in_doubt")}
-        fields = {"kind": "raised", "trace": failures.trace(error, folder), **marks}
+        fields = {"kind": "raised", "trace": failures.trace(error, folder), **marks, **attach.fields}
         return reply(fields, results.from_text(failures.headline(error)))
     if checking and value is None:
         return {"kind": "absent"}, b""
-    return reply({"kind": "ok"}, results.encode(value))
+    return reply({"kind": "ok", **attach.fields}, results.encode(value))
 
 
 def reply(fields: dict[str, Any], result: results.Result) -> Reply:

@@ -12,7 +12,7 @@ from .failures import Unusable
 from .hints import namespace_of
 from .shapes import NO_DEFAULT, Shape, record, shape_of, with_default
 
-CONTEXT_NAMES = ("run_id", "run_inputs", "idempotency_key", "run_deliverable")
+CONTEXT_NAMES = ("run_id", "run_inputs", "idempotency_key", "run_deliverable", "attach")
 VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 Bound = tuple[list[Any], dict[str, Any]]

@@ -5,6 +5,8 @@ import struct
 LENGTHS = struct.Struct("!II")
 MAX_BODY_BYTES = 100 * 2**20
 MAX_HEADER_BYTES = 16 * 2**20
+# It travels in the header, and pages read it whole.
+MAX_ATTACHMENT_BYTES = 2**20
 # An empty frame, sent just before a function is called. A process that dies without it has done nothing.
 ENTERED = LENGTHS.pack(0, 0)
 # Written to the output before each call, so that a crash never shows what an earlier run printed.
