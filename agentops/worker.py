@@ -1,4 +1,4 @@
-"""A Celery worker and the sweeper, which also ticks schedules, on threads of this process."""
+"""A Celery worker and the sweeper, which also ticks schedules and indexes for search, on threads of this process."""
 
 import logging
 import threading
@@ -9,11 +9,14 @@ from django.db import DatabaseError
 
 from access.transactions import give_back_connection
 from agentops.celery import app, send_wake_ups, stopping
+from evidence.search import indexing
 from runs.engine import sweeper
 from runs.schedules import starting
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 1.0
+# How long a sweep may go on indexing, while runs that are due wait for the next.
+INDEX_SECONDS = 0.5
 # How long calls in flight get to end and be recorded when the process is told to stop.
 GRACE_SECONDS = 20.0
 
@@ -42,6 +45,7 @@ def _sweep_until_stopped() -> None:
             sweep()
             sweep = sweeper.sweep
             starting.tick()
+            indexing.catch_up(INDEX_SECONDS)
         except DatabaseError as error:
             log.warning("The sweep failed and will be tried again: %s", error)
         give_back_connection()

@@ -33,6 +33,12 @@ class Evidence(models.Model):
     run_key = models.BigIntegerField(null=True)
     seq = models.IntegerField(null=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["blob"], name="evidence_by_blob")]
+
     @property
     def erased(self) -> bool:
         return self.blob_id is None
+
+
+from evidence.search import models as search_models  # noqa: E402, F401

@@ -56,7 +56,7 @@ class Text:
         pieces = self._pieces()
         if marked is None or not touches(marked, self.at, self.end):
             return SafeString("".join(_stand_in(p) if odd % 2 else escape(p, False) for odd, p in enumerate(pieces)))
-        before, inside, after = [], [], []
+        before, inside, after = list[str](), list[str](), list[str]()
         at = self.at
         for odd, piece in enumerate(pieces):
             raw = piece.encode(errors="surrogateescape")
