@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from agentops.cli.approving import item_json, items_table
-from agentops.cli.guidance import next_command
+from agentops.cli.guidance import next_command, why_stopped
 from agentops.cli.output import paragraphs, report, section, table
 from agentops.presenting import run_json
 from runs.operating.briefing import Briefing
@@ -58,7 +58,7 @@ def _as_text(found: Briefing, following: str) -> str:
     rows = [
         ["Run", run.uid],
         ["Status", run.status],
-        ["Why", ". ".join(filter(None, [standing.headline, standing.why]))],
+        ["Why", why_stopped(state, standing)],
         ["Agent", f"{run.agent_name} v{run.agent_version}, {state.model} at {state.endpoint}, policy {state.policy}"],
         ["Prompt", f"about {found.prompt_tokens:,} of {state.budget:,} tokens"],
         ["Next", following],

@@ -1,4 +1,4 @@
-"""The command that takes a run on from where it stands."""
+"""Why a run stands where it does, and the command that takes it on."""
 
 from runs.models import SUBTASK, VERSION, Run
 from runs.record.ledger import idempotency_key
@@ -10,6 +10,12 @@ LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "--
 _NEEDS_WORDS = ("no_result", "loop", "same_error")
 
 
+def why_stopped(state: State, standing: Situation) -> str:
+    # A cause's own words already say what its headline does.
+    explains_itself = state.cause and not state.stopped_by and standing.why
+    return standing.why if explains_itself else ". ".join(filter(None, [standing.headline, standing.why]))
+
+
 def next_command(run: Run, state: State, standing: Situation) -> str:
     parent = run.origin if run.relation == SUBTASK else None
     if (call := standing.in_doubt) and call.arguments:
@@ -19,7 +25,7 @@ def next_command(run: Run, state: State, standing: Situation) -> str:
             f" `agentops settle {run.uid} happened|run-again|failed`"
         )
     if run.status == "waiting":
-        return _while_waiting(run, standing)
+        return _while_waiting(run, state, standing)
     if state.superseded:
         successor = run.offspring.filter(relation=VERSION).first()
         return f"agentops show {successor.uid}" if successor else f"agentops revise {run.uid} --goal TEXT"
@@ -38,14 +44,15 @@ def _once_queued(run: Run) -> str:
     return f"a running server takes it; without one, agentops resume {run.uid}"
 
 
-def _while_waiting(run: Run, standing: Situation) -> str:
+def _while_waiting(run: Run, state: State, standing: Situation) -> str:
+    # Calls run in order, so it is the first one's item that the run waits for, and not the oldest.
+    request = next((call.request for call in state.calls("awaiting")), standing.to_answer)
     if run.cause == APPROVAL:
         return (
-            f"`agentops inbox` shows the call; then `agentops approve {run.uid} {standing.to_approve}`,"
-            " or `reject` with a --reason"
+            f"`agentops inbox` shows the call; then `agentops approve {run.uid} {request}`, or `reject` with a --reason"
         )
-    if run.cause in (QUESTION, OPEN_ITEMS) and standing.to_answer:
-        return f"`agentops inbox` shows it; then `agentops answer {run.uid} {standing.to_answer} --text TEXT`"
+    if run.cause in (QUESTION, OPEN_ITEMS) and request:
+        return f"`agentops inbox` shows it; then `agentops answer {run.uid} {request} --text TEXT`"
     if run.cause == HELD:
         return f"`agentops holds` shows the hold, and `agentops lift` ends it; then {_once_queued(run)}"
     if run.cause == SUBTASKS:

@@ -8,7 +8,7 @@ import msgspec
 
 from access.actors import Actor, command_line_actor
 from access.errors import NotFound
-from agentops.cli.guidance import next_command
+from agentops.cli.guidance import next_command, why_stopped
 from agentops.cli.output import json_option, note, paragraphs, print_bytes, print_json, report, say, table, wants_json
 from agentops.presenting import event_json, run_json
 from compaction.messages import as_text
@@ -73,9 +73,7 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
     """`more` adds keys to its JSON."""
     state = load_state(run)
     standing = situation(actor, run, state)
-    # A cause's own words already say what its headline does.
-    explains_itself = state.cause and not state.stopped_by and standing.why
-    why = standing.why if explains_itself else ". ".join(filter(None, [standing.headline, standing.why]))
+    why = why_stopped(state, standing)
     answer = None
     if run.status == "completed" and state.reply:
         answer = read_reply(state.reply, Texts(run.workspace)).content

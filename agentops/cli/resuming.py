@@ -134,10 +134,10 @@ def resume_all(
         if not outcome.refusal and not foreground.pausing.is_set():
             foreground.drive(actor, find_run(actor, outcome.run_id), quiet)
     runs = [find_run(actor, outcome.run_id) for outcome in outcomes]
-    rows, listed = [["RUN", "STATUS", "TURN (UTC)"]], []
+    rows, listed = [["RUN", "STATUS", "TURN (UTC)", "REFUSED"]], []
     for run, outcome in zip(runs, outcomes, strict=True):
         turn = None if outcome.refusal else as_datetime(outcome.not_before_ms)
-        rows.append([run.uid, run.status, f"{turn:%H:%M:%S}" if turn else f"none: {outcome.refusal}"])
+        rows.append([run.uid, run.status, f"{turn:%H:%M:%S}" if turn else "-", outcome.refusal or ""])
         listed.append(run_json(run) | {"turn_at": turn, "refusal": outcome.refusal})
     report(listed, table(rows) if runs else f"No run is stopped for the cause {cause}.")
     unfinished = not detach and any(run.status != "completed" for run in runs)

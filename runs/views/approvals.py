@@ -106,7 +106,7 @@ class Detail:
     request: Request
     arguments: list[tuple[str, Excerpt]]
     more_arguments: int
-    # None when they are too large to edit in a form.
+    # None when they are too large to edit in a form; and for an undoing, as other arguments would not undo that call.
     editable: str | None
     results: list[Row]
     order: Order | None
@@ -170,7 +170,7 @@ def detail(actor: Actor, run: Run, seq: int) -> Detail | None:
         request,
         arguments,
         len(request.arguments) - len(shown),
-        editable if len(editable) <= _ARGUMENTS_ROOM else None,
+        editable if len(editable) <= _ARGUMENTS_ROOM and not order else None,
         [] if order else _just_read(run, request.step),
         order,
         _candidates(actor),

@@ -64,7 +64,9 @@ def test_a_fork_and_a_new_version_are_made_once(install, clerk):
 def test_a_question_is_answered_and_resume_drives_a_subtask_whose_hold_was_lifted(install, clerk):
     ask = call("ask", kind="question", text="Which region?", options=["north", "south"])
     tables = "[inbox]\nask = true\n" + TABLES + 'result = "result.json"\n'
-    command = clerk.command(ask, delegate("payer", "south"), tables=tables)
+    command = clerk.command(
+        [call("ask", kind="exception", text="No order"), ask], delegate("payer", "south"), tables=tables
+    )
     (command[1] / "child.md").write_text("You are a subtask.")
     (command[1] / "result.json").write_text('{"type": "object"}')
     parent, child = clerk.brain, script(call("pay", invoice="S"), call("submit_result", total=10))
@@ -73,7 +75,8 @@ def test_a_question_is_answered_and_resume_drives_a_subtask_whose_hold_was_lifte
     (item,) = install.json("inbox", "--kind", "question")
     assert (item["options"], f"answer {run['id']} {item['request']}" in run["next"]) == (["north", "south"], True)
 
-    install.run("answer", run["id"], "--option", 2)
+    install.run("answer", run["id"], item["request"], "--option", 2)
+    install.run("answer", run["id"], "--text", "Order 55 covers it")
     install.run("hold", "--tool", "pay", "--reason", "The bank is down")
     waiting = install.json("resume", run["id"], code=1)
     (held,) = waiting["subtasks"]
