@@ -10,7 +10,7 @@ from runs.record.ledger import idempotency_key
 from runs.record.reading import decoded, load_state, stored
 from runs.record.state import RESUMABLE, SUBTASKS, State
 from runs.situation import Situation, situation
-from runs.views.excerpts import Excerpt, Shelf, excerpt_of
+from runs.views.excerpts import Excerpt, Shelf, excerpt_of, one_line
 from runs.views.kin import Offspring, offspring
 from runs.views.listing import shown_status
 from runs.views.repeats import repeated_results
@@ -47,6 +47,8 @@ class Header:
     next_version: Run | None
     # Those of its subtasks that go no further without a person.
     stuck_subtasks: list[Run]
+    # The first question or exception that is open.
+    question: str
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def header(actor: Actor, run: Run) -> Header:
     call = standing.in_doubt
     doubted = call.arguments.ref if call and call.arguments else None
     explanation = call.explanation.ref if call and call.explanation else None
-    shelf = Shelf(run.workspace, [run.title_ref, doubted, explanation])
+    asked = item.text if (item := state.item(standing.to_answer or 0)) else None
+    shelf = Shelf(run.workspace, [run.title_ref, doubted, explanation, asked.ref if asked else None])
     replies = decoded(stored(run, e.ModelReplied).filter(step__gt=state.step - CHART_STEPS).order_by("step"))
     bills = [reply.payload for reply in replies if isinstance(reply.payload, e.ModelReplied)]
     usage, estimated = [bill.usage for bill in bills if bill.usage], any(bill.estimated for bill in bills)
@@ -80,11 +83,14 @@ def header(actor: Actor, run: Run) -> Header:
         arguments = shelf.excerpt(doubted, _TEXT_ROOM, indent=True)
         doubt = Doubt(arguments, idempotency_key(run, call.shared, call.key), shelf.line(explanation, 600))
     repeated = repeated_results(run, state.cause, state.step)
+    question = (
+        one_line(shelf.read(asked.ref, asked.start, min(asked.end, asked.start + _TEXT_ROOM))[0], 400) if asked else ""
+    )
     successor = run.offspring.filter(relation=VERSION).first() if state.superseded else None
     stuck = run.offspring.filter(relation=SUBTASK, status__in=[*RESUMABLE, "waiting"]).order_by("pk")
     subtasks = list(stuck) if state.cause == SUBTASKS else []
     return Header(
-        run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated, successor, subtasks
+        run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated, successor, subtasks, question
     )
 
 

@@ -270,7 +270,10 @@ def test_a_question_and_a_hold_lead_to_their_ways_out(lab, operator, read):
     run = lab.run(call("ask", kind="question", text="Which bank?"), tables="[inbox]\nask = true")
     (question,) = lab.events(run, "question")
     page = read(at(run))
-    assert (bool(page.links(f"/questions/{question.seq}/")), 'a question "Which bank?"' in page.text) == (True, True)
+    assert (bool(page.links(f"/questions/{question.seq}/")), 'has a question "Which bank?"' in page.text) == (
+        True,
+        True,
+    )
     Evidence.objects.filter(ref=question.evidence).update(blob=None, salt=None)
     assert "erased" in inspected(operator, lab, run)["question"]
     holds.place(lab.actor, "Bank is down")

@@ -37,8 +37,9 @@ def resume(request: Request, run_id: str) -> HttpResponse:
             return redirect("run", run.uid)
         except Refusal as error:
             refusal, status = str(error), status_of(error)
-    elif head.situation.limit_to_raise:
-        form.fields[head.situation.limit_to_raise].widget.attrs.update(required=True, placeholder="")
+    elif limit := head.situation.limit_to_raise:
+        # Another policy may fit the budget as it is.
+        form.fields[limit].widget.attrs.update(required=limit != "budget_tokens", placeholder="")
     context = {"run": run, "header": head, "briefing": briefing(actor, run_id), "form": form, "refusal": refusal}
     return render(request, "runs/operating/resume.html", context, status=status)
 
