@@ -26,7 +26,7 @@ from runs.finding import find_run
 from runs.models import SUBTASK, Run
 from runs.operating.freshness import stale_results
 from runs.operating.moving import Move, append_move, planned
-from runs.operating.notes import checked_note, fitting
+from runs.operating.notes import checked_note, fitting, was_just_said
 from runs.operating.resting import take_over
 from runs.record import events as e
 from runs.record.journal import Journal
@@ -172,11 +172,12 @@ def resume(
                     reopen(session, "moved", session.prompt)
             raised = limits if limits != state.limits else None
             journal.append(e.RunResumed(actor.id, raised, new.budget_tokens, not_before_ms), why)
-            if said:
-                journal.append(e.UserSaid(actor.id, len(said.content)), said)
             if stale:
                 journal.append(e.EvidenceAged(stale))
             journal.set_columns(wake_ms=not_before_ms)
+        # Also when someone else has resumed it first.
+        if said and not was_just_said(journal, actor, said.content):
+            journal.append(e.UserSaid(actor.id, len(said.content)), said)
     for child in relatives.subtasks_of(journal.run) if state.delegations else ():
         if child.cause == _WITH_PARENT:
             resume(actor, child.uid, reason=reason, not_before_ms=not_before_ms)

@@ -22,14 +22,13 @@ from compaction.summaries import SUMMARY_TOKENS
 from compaction.wording import most_words
 from evidence.reading import open_evidence
 from runs.actions import wake
-from runs.clock import now_ms
 from runs.engine.compacting import context_of
 from runs.engine.counting import token_counter
 from runs.engine.relatives import subtasks_of
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Run
-from runs.operating.notes import checked_note, fitting
+from runs.operating.notes import checked_note, fitting, was_just_said
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.reading import decoded, event_at, stored
@@ -38,8 +37,6 @@ from runs.record.state import FINAL, State
 
 # The state keeps what the agent has yet to be told, and the state is bounded.
 MOST_UNREAD = 50
-# The same message again within this time is a double click.
-_ECHO_MS = 10_000
 _PLACEHOLDER = "ev_summary"
 
 
@@ -51,7 +48,7 @@ def say(actor: Actor, run_id: str, text: str) -> Run:
     journal = _open(actor, run_id, Role.OPERATOR, "send a message")
     evidence = journal.prepare(fitting(text, "message", most_words(journal.state.budget)))
     with journal.commit() as state:
-        if _was_just_said(journal, actor, evidence.content):
+        if was_just_said(journal, actor, evidence.content):
             return journal.run
         if state.status != "completed" or state.superseded or journal.run.relation == SUBTASK:
             _require_listening(state)
@@ -59,14 +56,6 @@ def say(actor: Actor, run_id: str, text: str) -> Run:
         journal.append(e.UserSaid(actor.id, len(evidence.content)), evidence)
     wake(journal.run)
     return journal.run
-
-
-def _was_just_said(journal: Journal, actor: Actor, text: bytes) -> bool:
-    for event in decoded(stored(journal.run, e.UserSaid).order_by("-step", "-seq")[:1]):
-        unread = any(letter.ref == event.evidence for letter in journal.state.letters)
-        if getattr(event.payload, "by", "") == actor.id and (unread or now_ms() - event.at_ms < _ECHO_MS):
-            return journal.texts(event.evidence or "") == text
-    return False
 
 
 def add_rule(actor: Actor, run_id: str, text: str, note_seq: int | None = None) -> Run:
@@ -106,6 +95,10 @@ def retire_rule(actor: Actor, run_id: str, ref: str, reason: str = "") -> Run:
             actor.require(Role.ADMIN, "retire a rule of the agent's definition")
         _require_room_for_a_letter(journal, journal.texts(ref) or b"")
         journal.append(e.RuleRetired(rule, actor.id, len(note.content)), note)
+    for child in map(Journal, subtasks_of(journal.run)):
+        with child.commit() as state:
+            for same in [own for own in state.rules if child.texts(own.ref) == journal.texts(ref)]:
+                child.append(e.RuleRetired(same, actor.id, len(note.content)), child.prepare(note.content))
     wake(journal.run)
     return journal.run
 

@@ -117,6 +117,8 @@ def revise(
     handoff = replace(draft.handoff, **given)
     if preview:
         outcome = f"It cannot be done now. {draft.obstacle}" if draft.obstacle else "Nothing was changed."
-        report(asdict(handoff) | {"obstacle": draft.obstacle}, paragraphs(handoff.text(), outcome))
+        report(
+            asdict(handoff) | {"obstacle": draft.obstacle and draft.obstacle.words}, paragraphs(handoff.text(), outcome)
+        )
     else:
         drive_new(actor, revising.revise(actor, run_id, goal or "", handoff, reason, leased=not detach), detach, quiet)

@@ -29,6 +29,7 @@ def _as_json(found: Briefing) -> dict[str, object]:
     return {
         "run": run_json(found.run),
         "objective": found.objective,
+        "deliverable": found.deliverable,
         "done": found.done,
         "pending": found.pending,
         "next_calls": [{"tool": tool, "status": call.status} for call, tool in found.next_calls],
@@ -71,6 +72,7 @@ def _as_text(found: Briefing, following: str) -> str:
     return paragraphs(
         table([row for row in rows if row[1]]),
         section("Objective", [found.objective]),
+        section("Deliverable", [found.deliverable] if found.deliverable else []),
         section("Changed meanwhile", changes or ["Nothing."]),
         section("Done", found.done),
         section("Pending", found.pending),

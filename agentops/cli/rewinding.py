@@ -202,7 +202,7 @@ def _preview_json(found: rolling.Preview) -> dict[str, object]:
         ],
         "more_decisions": found.more_decisions,
         "subtasks": [child.uid for child in found.subtasks],
-        "obstacle": found.obstacle,
+        "obstacle": found.obstacle and found.obstacle.words,
     }
 
 

@@ -17,6 +17,7 @@ from runs.models import Hold, Run
 from runs.operating import holds
 from runs.operating.freshness import Stale, stale_results
 from runs.record import events as e
+from runs.record.decisions import DECISIONS
 from runs.record.journal import Journal
 from runs.record.reading import decoded, live
 from runs.record.state import OpenCall, State
@@ -78,6 +79,8 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
     needed = _needed(session)
     reached = decoded(live(run, state, e.MilestoneReached).order_by("-step", "-seq")[:_LATEST])
     done = [item for event in reversed(reached) for item in read_milestone(texts, event.evidence or "").done]
+    latest = decoded(live(run, state, *DECISIONS).order_by("-step", "-seq")[: _LATEST + len(state.defined_rules)])
+    decided = [event for event in latest if getattr(event.payload, "by", "")]
     current = find_version(run.workspace, state.agent).number
     replied = session.latest_calls()
     return Briefing(
@@ -90,7 +93,7 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
         pending=session.task.pending().splitlines(),
         next_calls=[(call, call.tool or _name(replied, call)) for call in state.open_calls],
         items=described(actor, list(open_items(actor, run).exclude(kind="stop")[:_MOST_ITEMS])),
-        decisions=[render(fact.parts, texts) for fact in session.task.facts("decisions", _LATEST).entries],
+        decisions=[render(session.task.words(event), texts) for event in decided[:_LATEST]],
         needed=needed[:_MOST_ITEMS],
         more_needed=max(len(needed) - _MOST_ITEMS, 0),
         prompt_tokens=state.gauge.calibrated,

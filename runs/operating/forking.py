@@ -71,7 +71,7 @@ def fork(
                 text = journal.prepare(goal)
                 journal.append(e.GoalReplaced(actor.id, len(text.content)), text)
             for span in pins:
-                journal.append(e.Pinned(span, actor.id, restored_from=point.state.epoch))
+                journal.append(e.Pinned(span, actor.id, shown=True))
             # A stubbed fork replays the work, so word of what the origin went on to do would only steer it.
             told = [] if forked.stubbed else effects.tell_of(session, effects.effects_since(origin, point))
             notice = joined([f"[Forked] This run branches off {origin.uid} here.", *told]) if told else ()

@@ -16,7 +16,7 @@ from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, VERSION, Run
 from runs.operating.notes import checked_note, fitting
-from runs.operating.resting import take_over, why_not_at_rest
+from runs.operating.resting import Obstacle, take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record.casebook import Casebook
 from runs.record.journal import Entry, Journal
@@ -45,7 +45,7 @@ class Draft:
     """What the record suggests, for a person to edit."""
 
     handoff: Handoff
-    obstacle: str | None
+    obstacle: Obstacle | None
 
 
 def draft(actor: Actor, run_id: str) -> Draft:

@@ -19,7 +19,7 @@ from runs.operating import effects
 from runs.operating.bearings import bearings_at, outdated_since
 from runs.operating.notes import checked_note
 from runs.operating.points import Point, find_point
-from runs.operating.resting import take_over, why_not_at_rest
+from runs.operating.resting import Obstacle, take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record import ledger
 from runs.record.casebook import names
@@ -60,7 +60,7 @@ class Preview:
     # They would be cancelled.
     subtasks: list[Run]
     # Why it cannot be done now, if it cannot.
-    obstacle: str | None
+    obstacle: Obstacle | None
 
 
 def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | None = None) -> Preview:
@@ -120,7 +120,7 @@ def roll_back(
         if seen not in (None, state.seq):
             raise Conflict("The run has moved on since you looked. Check the new preview, and send it again.")
         if obstacle := _obstacle(session, point):
-            raise Conflict(obstacle)
+            raise Conflict(obstacle.words)
         take_over(journal)
         standing = effects.effects_since(session.run, point)
         orders = _orders(session, list(standing.filter(result_ref__in=undo)), undo)
@@ -151,24 +151,29 @@ def _open(actor: Actor, run_id: str, step: int | None, seq: int | None) -> tuple
     return Session(Journal(run), Conduct()), point
 
 
-def _obstacle(session: Session, point: Point) -> str | None:
+def _obstacle(session: Session, point: Point) -> Obstacle | None:
     state = session.state
     if state.status == "cancelled":
-        return "The run is cancelled for good. Fork it instead."
+        return Obstacle("final", "The run is cancelled for good. Fork it instead.")
     if point.seq < state.accepted:
-        return "The deliverable was accepted after that point, and is frozen. Fork the run instead."
+        return Obstacle("final", "The deliverable was accepted after that point, and is frozen. Fork the run instead.")
     if state.status == "completed" and session.run.relation == SUBTASK:
-        return "The subtask's result has gone to its parent. Roll the parent back instead."
+        return Obstacle("final", "The subtask's result has gone to its parent. Roll the parent back instead.")
     if point.seq == state.seq or (
         not point.state.open_calls and point.state.reply_seq == state.reply_seq and not _decisions_since(session, point)
     ):
-        return "The run has done nothing since that point."
+        return Obstacle("nothing_since", "The run has done nothing since that point.")
     if any(call.undoes for call in state.open_calls):
-        return "An undoing that was ordered earlier has yet to end. Let it, or reject its approval."
+        return Obstacle(
+            "undoing", "An undoing that was ordered earlier has yet to end. Let it, or reject its approval."
+        )
     # A subtask at work could have an effect that the preview has not shown.
     for child in relatives.subtasks_of(session.run):
         if why := why_not_at_rest(child, Journal(child).state):
-            return f"Its subtask {child.subtask} ({child.uid}) is in the way. {why}"
+            return Obstacle(
+                "active" if why.kind == "active" else "subtask",
+                f"Its subtask {child.subtask} ({child.uid}) is in the way. {why}",
+            )
     return None
 
 

@@ -20,7 +20,7 @@ def apply_memory(state: State, event: e.Event) -> None:
     match event.payload:
         case e.Pinned(span=span) as pinned:
             state.pins = [*(pin for pin in state.pins if pin != span), span][-MOST_PINS:]
-            if pinned.restored_from:
+            if pinned.restored_from or pinned.shown:
                 post(state, Letter("notice", (f"[A person restored this from {span.ref}]\n", span), span.ref, True))
         case e.Unpinned(ref=ref):
             state.pins = [pin for pin in state.pins if pin.ref != ref]

@@ -33,7 +33,7 @@ def letter_ref(event: e.Event) -> str | None:
             return event.evidence
         case e.RuleAdded(by=by) if by:
             return event.evidence
-        case e.Pinned(span=span, restored_from=int()):
+        case e.Pinned(span=span, restored_from=int()) | e.Pinned(span=span, shown=True):
             return span.ref
     return None
 

@@ -175,6 +175,8 @@ def test_pause_rules_and_cancel_reach_subtasks(lab):
     actions.pause(lab.actor, run.uid)
     curating.add_rule(lab.actor, run.uid, "Round half up.")
     assert (statuses(), [len(lab.state(child).rules) for child in children_of(run)]) == (["paused"] * 3, [2, 2])
+    curating.retire_rule(lab.actor, run.uid, lab.state(run).rules[0].ref)
+    assert [len(lab.state(child).rules) for child in children_of(run)] == [1, 1]
     actions.resume(lab.actor, run.uid)
     assert statuses() == ["queued"] * 3
     actions.cancel(lab.actor, run.uid)

@@ -189,7 +189,7 @@ def test_it_is_refused_while_something_is_unknown_or_has_changed_since_the_previ
     with pytest.raises(Conflict, match="nothing since"):
         back(lab, run, step=0)
     run = lab.go_on(run)
-    assert "Settle that first" in rollback.preview(lab.actor, run.uid, step=1).obstacle
+    assert "Settle that first" in rollback.preview(lab.actor, run.uid, step=1).obstacle.words
     with pytest.raises(Conflict, match="Settle"):
         back(lab, run, step=1)
     actions.settle(lab.actor, run.uid, lab.events(run, "tool_call")[-1].seq, "happened")

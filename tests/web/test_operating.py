@@ -63,7 +63,7 @@ def test_resume_briefs_first_and_then_moves_the_run_with_a_note(lab, operator, r
     assert operator.post(at(run, "resume/"), {"policy": "compaction.baselines:Mask"}).status_code == 400
     form |= {"model": "deepseek-v4-pro", "budget_tokens": 9000}
     assert operator.post(at(run, "resume/"), form).url == at(run)
-    assert "resumed already" in Page(operator.post(at(run, "resume/"), form), 409).text
+    assert operator.post(at(run, "resume/"), form).url == at(run)
     state = lab.state(run)
     assert (state.model, state.policy, len(lab.events(run, "user_message"))) == ("deepseek-v4-pro", "mask", 1)
     shown = inspected(operator, lab, run)

@@ -15,7 +15,6 @@ from runs.finding import find_run
 from runs.operating.briefing import briefing
 from runs.operating.drill import drill
 from runs.operating.points import checkpoints
-from runs.record.state import ACTIVE
 from runs.views.agents import version_numbers
 from runs.views.overview import Header, header
 
@@ -46,8 +45,6 @@ def resume(request: Request, run_id: str) -> HttpResponse:
 
 def _resume(request: Request, head: Header, form: ResumeForm) -> None:
     typed = cleaned(form)
-    if typed["note"] and head.state.status in ACTIVE and not head.situation.can_resume:
-        raise Conflict("The run has been resumed already. To send this note, use its Memory view.")
     actions.resume(
         request.actor, head.run.uid, form.limits(), move=form.move(), note=typed["note"], reason=typed["reason"]
     )

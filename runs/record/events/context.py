@@ -49,6 +49,8 @@ class Pinned(Payload, frozen=True):
     by: str = ""
     # The compaction that this corrects.
     restored_from: int | None = None
+    # Whether it goes into the prompt at once, though no compaction is corrected.
+    shown: bool = False
 
 
 class Unpinned(Payload, frozen=True):
