@@ -22,12 +22,12 @@ from runs.record.reading import MAX_SEQ
 from runs.views.hits import Hit, Match, hits_of
 
 PAGE_HITS = 20
-# One request reads no more than this, which takes about a second, and then says where it stopped.
+# One request reads no more than this, a few seconds of work, and then says where it stopped.
 MAX_TEXTS = 5000
 MAX_BYTES = 64 * 1024 * 1024
 # Up to this many candidates are sorted. With more, the newest events most likely fill a page sooner.
 _FEW = 400
-_NEWEST_EVENTS = 600
+_NEWEST_EVENTS = 210
 _NEWEST_RUNS = 30
 _LOADED_AT_ONCE = 30
 
@@ -109,8 +109,15 @@ def _candidates(actor: Actor, run: Run | None, matcher: Matcher, before: Positio
     for position, ref in _newest(actor, run, before):
         yield position, ref
         before, walked = position, walked + 1
-    if run is None or walked == _NEWEST_EVENTS:
-        yield from _listed(_earlier(matcher.narrowed(scope), before).order_by("-run_key", "-seq"), MAX_TEXTS + 1)
+    if run and walked < _NEWEST_EVENTS:
+        return
+    # The first few usually fill the page.
+    for limit in (_NEWEST_EVENTS, MAX_TEXTS + 1):
+        older = list(_listed(_earlier(matcher.narrowed(scope), before).order_by("-run_key", "-seq"), limit))
+        yield from older
+        if len(older) < limit:
+            return
+        before = older[-1][0]
 
 
 def _earlier(evidence: QuerySet[Evidence], before: Position) -> QuerySet[Evidence]:

@@ -57,7 +57,7 @@ class Matcher:
         for frame in frames:
             piece = read_piece(original, frame)
             self.bytes_read += len(piece.content)
-            found = Passage(piece.content).find(self._query.pattern, piece.lead)
+            found = Passage(piece.content).find(self._query, piece.lead)
             # One that starts in the overlap is the next piece's, which can see where its last word ends.
             if found and found[0] < piece.lead + FRAME_BYTES:
                 return piece.offset + found[0], piece.offset + found[1]

@@ -19,8 +19,12 @@ _UNSPACED = (
 )
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
 # Letters and digits part, so that 2026-07-01 is found in 2026-07-01T09:00.
-_WORD = re.compile(rf"{_LETTER}+|\d+")
-_ASCII_WORD = re.compile("[a-z]+|[0-9]+")
+# A hash stays whole, as its many parts would double the index of a log.
+_HASH = "(?<![a-z0-9])[0-9a-f]{16,}+(?![a-z])"
+_WORD = re.compile(rf"{_HASH}|{_LETTER}+|\d+")
+_ASCII_WORD = re.compile(f"{_HASH}|[a-z]+|[0-9]+")
+# Enough to tell whether a match's first or last word is part of a hash.
+_CONTEXT_CHARACTERS = 130
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # JSON's escapes, of which a reply's arguments have two layers, and a terminal's colours.
 _ESCAPE = re.compile(
@@ -64,23 +68,23 @@ class Passage:
     """Bytes, read both as written and with escapes resolved: only a reader knows what the \\n in C:\\new is."""
 
     def __init__(self, content: bytes) -> None:
+        self._content = content
         self._written = "" if _is_binary(content) else content.decode(errors="surrogateescape")
 
     def terms(self) -> set[str]:
         meant = unescaped(self._written)
         return _words(fold(self._written)) | (_words(fold(meant)) if meant != self._written else set())
 
-    def find(self, pattern: re.Pattern[str], start: int = 0) -> tuple[int, int] | None:
+    def find(self, query: "Query", start: int = 0) -> tuple[int, int] | None:
         """The bytes of the first match from that byte on."""
-        skip = (
-            len(self._written.encode(errors="surrogateescape")[:start].decode(errors="surrogateescape")) if start else 0
-        )
+        # A character that `start` cuts counts as one.
+        skip = len(self._content[:start].decode(errors="replace"))
         spans = []
-        if found := pattern.search(fold(self._written), skip):
-            spans.append(found.span())
+        if span := next(query.matches(fold(self._written), skip), None):
+            spans.append(span)
         meant = unescaped(self._written)
         if meant != self._written:
-            matches = (self._as_written(*found.span()) for found in pattern.finditer(fold(meant)))
+            matches = (self._as_written(*span) for span in query.matches(fold(meant)))
             if span := next((span for span in matches if span[0] >= skip), None):
                 spans.append(span)
         if not spans:
@@ -123,8 +127,15 @@ class Query:
         """Those that any text with a match has. With none, the index is no help."""
         return _words(self._folded if not self.inside_words else self._without_edge_words())
 
+    def matches(self, folded: str, start: int = 0) -> Iterator[tuple[int, int]]:
+        """Only those that the index would lead to, so that the results are the same with it and without."""
+        for found in self._pattern.finditer(folded, start):
+            low, high = found.span()
+            if self.terms <= _words(folded[max(low - _CONTEXT_CHARACTERS, 0) : high + _CONTEXT_CHARACTERS]):
+                yield low, high
+
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
+    def _pattern(self) -> re.Pattern[str]:
         parts = list(self._parts())
         if not self.inside_words:
             # The look back comes after the first word, as a pattern that starts with a literal is found much sooner.
@@ -144,7 +155,7 @@ class Query:
             yield r"\s{1,200}+" if part.isspace() else r"\\{1,8}+" if part[0] == "\\" else re.escape(part)
 
     def _without_edge_words(self) -> str:
-        return re.sub(rf"^(?:{_WORD.pattern})|(?:{_WORD.pattern})\Z", "", self._folded)
+        return re.sub(rf"^(?:{_LETTER}|\d)+|(?:{_LETTER}|\d)+\Z", "", self._folded)
 
 
 def _kind(character: str) -> str:

@@ -129,7 +129,7 @@ def _values(blank: ShownSource, original: Original, marked: Range) -> ShownSourc
     for label, leaf in leaves[max(cited[0] - _VALUES_AROUND, 0) : last + 1]:
         text = leaf.value or Text(b"", leaf.end)
         html, short = _excerpt(text, marked, leaf.began, leaf.goes_on)
-        entries.append(Entry(label, html, touches(marked, leaf.start, leaf.end)))
+        entries.append(Entry(label, html or SafeString("(empty)"), touches(marked, leaf.start, leaf.end)))
         cut = cut or short
     return replace(blank, kind="values", entries=tuple(entries), where=" › ".join(filter(None, path)), cut=cut)
 

@@ -27,6 +27,7 @@ from tests.web.site import Page, chat, client_for, exchange, imported, stored_ev
 
 TEXT = (
     "Paid INV-2026-0042 for USD1,240.50 at 2026-07-01T09:00 in src/app/main.py, see foo_bar.\n"
+    "trace=3fa9c1d07be24455aa01 "
     '七月净收入留存率下降。 İSTANBUL ÉCOLE ΟΔΟΣ 😀 a AND (b* OR "c") 100%\' ValueError C:\\new\n'
     '\x1b[31mREFUSED\x1b[0m {"text": "one\\ntwo \\u5ba2\\u6237 \\"x\\" D:\\\\tmp"}'
 )
@@ -38,12 +39,26 @@ FOUND = {
     **dict.fromkeys(['AND (b* OR "c")', "100%'", "C:\\new", "two", "(b*", "%'"]),
     "inv-2026-0042": "INV-2026-0042",
     "istanbul   école οδος": "İSTANBUL ÉCOLE ΟΔΟΣ",
+    "3FA9C1D07BE24455AA01": "3fa9c1d07be24455aa01",
     "refused": "REFUSED",
     "one two": "one\\ntwo",
     '客户 "x"': '\\u5ba2\\u6237 \\"x\\"',
     "d:\\tmp": "D:\\\\tmp",
 }
-ABSENT = ["INV-2026-004", "INV-0042", "1,240.5", "foo bar", "入收", "Error", "pa*", "Paid OR x", "\1", "\ud800", "%%"]
+ABSENT = [
+    "3fa9c1",
+    "INV-2026-004",
+    "INV-0042",
+    "1,240.5",
+    "foo bar",
+    "入收",
+    "Error",
+    "pa*",
+    "Paid OR x",
+    "\1",
+    "\ud800",
+    "%%",
+]
 
 
 def found(actor, text, *run, **options):
@@ -65,6 +80,7 @@ def test_text_is_found_as_typed_at_its_exact_bytes(admin, indexed):
     assert [text for text in ABSENT if found(admin, text)] == []
     assert found(admin, "error", inside_words=True) == ["Error"]
     assert found(admin, "nv-2026-004", inside_words=True) == ["NV-2026-004"]
+    assert found(admin, "3fa9c1d", inside_words=True) == ["3fa9c1d"]
     for text in (" ", "x" * 201):
         with pytest.raises(BadInput):
             search(admin, text)
@@ -74,10 +90,12 @@ def test_a_large_result_is_searched_whole_and_across_frames_by_reading_little(ad
     content = bytearray(b"filler words " * 110_000)
     content[9 * FRAME_BYTES - 9 : 9 * FRAME_BYTES + 9] = " 跨越 the edge  ".encode()
     content[3 * FRAME_BYTES - 4 : 3 * FRAME_BYTES + 4] = b" preFIX "
+    content[5 * FRAME_BYTES - 3 : 5 * FRAME_BYTES + 6] = "😀next ".encode()
     original = open_evidence(admin, stored_evidence(admin, bytes(content) + b"last"))
     # Before, during and after its indexing.
     while True:
         assert [found(admin, text) for text in ("跨越 the edge", "last", "fix")] == [["跨越 the edge"], ["last"], []]
+        assert found(admin, "next") == ["next"]
         if not indexing.index_batch():
             break
     matcher = Matcher(admin.workspace, Query("last"))

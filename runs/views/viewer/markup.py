@@ -79,7 +79,7 @@ def _node(node: Node, numbered: bool, marked: Range | None) -> str:
     hit = touches(marked, node.start, node.opens + 1) or (
         touches(marked, node.start, node.end) and not any(touches(marked, c.start, c.end) for c in node.children)
     )
-    brackets = _run("span", Text(node.bracket, node.opens), marked) + _CLOSING[node.bracket]
+    brackets = _run("span", Text(node.bracket, node.opens), marked) + "…" * bool(count) + _CLOSING[node.bracket]
     earlier = "<p>… earlier</p>" * bool(node.began and node.children and node.children[0].index)
     return (
         f"<div>{link}<details open><summary{_classes('hit' * hit)}>{label}{brackets}{size}</summary>"
