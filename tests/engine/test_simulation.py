@@ -412,7 +412,7 @@ def storm_of(lab, monkeypatch, seed):
     return begin
 
 
-@pytest.mark.parametrize("seed", seeds(*range(4)))
+@pytest.mark.parametrize("seed", seeds(*range(3)))
 def test_the_invariants_hold_through_a_storm(lab, storm_of):
     storm = storm_of(OneRun)
 

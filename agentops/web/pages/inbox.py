@@ -28,7 +28,13 @@ def inbox_page(request: Request) -> HttpResponse:
             status = status_of(refusal)
     kind, mine = request.GET.get("kind", ""), bool(request.GET.get("mine"))
     found = inbox(request.actor, query_number(request, "skip") or 0, kind, mine)
-    context = {"inbox": found, "kind": kind, "mine": mine, **refused}
+    context = {
+        "inbox": found,
+        "kind": kind,
+        "mine": mine,
+        "may_act": found.any_mine or request.actor.is_admin,
+        **refused,
+    }
     return render(request, "approvals/inbox.html", context, status=status)
 
 
