@@ -55,6 +55,8 @@ def make_result(
         with session.asking_policy() as policy:
             trimmed = policy.admit(output, session.count)
     preface = preface if outcome == "ok" else f"Error: {preface}"
+    if outcome == "ok" and not details.get("stubbed") and _lacks_reference(session, tool, evidence.ref, trimmed):
+        preface += f"[{evidence.ref}]\n"
     shown: Parts | None = None
     if trimmed is not None or preface:
         shown = joined([preface, *([Span(evidence.ref, 0, len(content))] if trimmed is None else trimmed)])
@@ -63,6 +65,14 @@ def make_result(
         shown, before = copied.as_ranges(shown), [*before, (e.PreviewMade(), copied.evidence)]
     payload = e.ToolResult(call, tool, len(content), tokens, outcome, shown, trimmed is not None, **details)
     return Result(payload, evidence, before)
+
+
+def _lacks_reference(session: Session, tool: str, ref: str, trimmed: Parts | None) -> bool:
+    """An agent that cites its results must see their references. Any other is spared the tokens."""
+    definition = session.definition
+    if tool in BUILTIN_TOOL_NAMES or not (definition.metrics or definition.result or definition.inbox.ask):
+        return False
+    return not any(isinstance(part, str) and ref in part for part in trimmed or ())
 
 
 def from_evidence(
