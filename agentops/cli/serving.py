@@ -20,7 +20,7 @@ from agentops.celery import send_wake_ups, stopping
 from agentops.cli.admin import DEFAULT_PORT, served_url_file, sign_in_link
 from agentops.cli.output import note, say
 from agentops.demo import endpoint
-from agentops.demo.seed import demo_run
+from agentops.demo.opening import open_demo
 from agentops.web.live import connect_signals
 from agentops.worker import start_worker, wait_for_calls
 
@@ -35,7 +35,7 @@ threads_option = click.option(
 
 
 @click.command()
-@click.option("--demo", is_flag=True, help="Deploy the example agent and start a run on the scripted stand-in model.")
+@click.option("--demo", is_flag=True, help="Deploy the example agents and run them on the scripted stand-in model.")
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
@@ -54,10 +54,18 @@ def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: i
     connect_signals()
     if settings.REDIS_URL:
         send_wake_ups()
-    endpoint.latency_seconds = settings.AGENTOPS_STAND_IN_SECONDS
-    greeting = _greeting(settings.AGENTOPS_PUBLIC_URL or url, demo)
-    if with_worker or (with_worker is None and (demo or not settings.REDIS_URL)):
-        start_worker(threads)
+
+    def begin_work() -> None:
+        endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
+        if with_worker or (with_worker is None and (demo or not settings.REDIS_URL)):
+            start_worker(threads)
+
+    page = "/"
+    if demo:
+        page = open_demo(command_line_actor(), begin_work)
+    else:
+        begin_work()
+    greeting = _greeting(settings.AGENTOPS_PUBLIC_URL or url, page)
     config = uvicorn.Config(application, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=3)
     # uvicorn raises the signal that stopped it again, which would end the process before the worker has.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -97,15 +105,14 @@ def _own_names() -> list[str]:
     return [socket.gethostname(), *(_in_url(a.address) for a in addresses if a.family in internet)]
 
 
-def _greeting(url: str, demo: bool) -> str:
+def _greeting(url: str, page: str) -> str:
     actor = command_line_actor()
-    page = f"/runs/{demo_run(actor).uid}/" if demo else "/"
     lines = [f"AgentOps is running, with its data in {settings.AGENTOPS_HOME}. Ctrl-C stops it."]
     if admin_has_password(actor.workspace):
         lines.append(f"Open {url}{page}")
     else:
         link = sign_in_link(set_member(actor, FIRST_ADMIN, Role.ADMIN))
-        lines.append(f"Sign in with this one-time link: {link}" + (f"?next={page}" if demo else ""))
+        lines.append(f"Sign in with this one-time link: {link}" + (f"?next={page}" if page != "/" else ""))
     return "\n".join(lines)
 
 
@@ -117,7 +124,7 @@ def worker(threads: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: told_to_stop.set())
     connect_signals()
-    endpoint.latency_seconds = settings.AGENTOPS_STAND_IN_SECONDS
+    endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
     consumer = start_worker(threads)
     say(f"A worker with {threads} threads is running. Ctrl-C stops it.")
     while consumer.is_alive() and not told_to_stop.wait(1):

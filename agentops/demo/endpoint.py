@@ -11,6 +11,14 @@ _running: list[StandIn] = []
 latency_seconds = 0.0
 
 
+def set_pace(seconds: float) -> None:
+    global latency_seconds
+    with _lock:
+        latency_seconds = seconds
+        for server in _running:
+            server.latency = seconds
+
+
 def stand_in() -> Endpoint:
     with _lock:
         if not _running:

@@ -23,19 +23,22 @@ class Outcome:
 
     @property
     def reference(self) -> str | None:
-        """Set when the text is a preview or a page of something larger."""
+        """Set when the text is a preview or a page of something larger, or the agent must cite its results."""
         found = re.match(r"\[(ev_\w+)", self.text)
         return found[1] if found else None
 
 
 @dataclass(frozen=True)
 class Conversation:
+    instructions: str
     goal: str
     inputs: Json
     tools: dict[str, Json]  # Each tool's parameter schema.
     earlier: str  # The summaries that stand for dropped steps.
     state: str  # What code carried over: milestones, notes, effects and failures.
     steps: list[list[Outcome]]
+    turns: list[str | Outcome]  # In order: what the user's side said, the goal first, and each call's outcome.
+    unanswered: list[str]  # What was said since the latest reply.
     wants_summary: bool
     was_warned: bool  # Of a compaction, since the latest reply.
 
@@ -51,16 +54,21 @@ def read(request: Json) -> Conversation:
     inputs = re.search(r"^Inputs: (\{.*)", opening, re.MULTILINE | re.DOTALL)
     offered = None if request.get("tool_choice") == "none" else request.get("tools")
     functions = [tool["function"] for tool in offered or ()]
-    unanswered = takewhile(lambda message: message["role"] == "user", reversed(messages))
+    unanswered = [*map(_text, takewhile(lambda message: message["role"] == "user", reversed(messages)))]
+    steps = _steps(messages)
+    outcomes = (outcome for step in steps for outcome in step)
     return Conversation(
+        instructions="\n".join(_text(message) for message in messages if message["role"] == "system"),
         goal=(opening[: inputs.start()] if inputs else opening).strip(),
         inputs=leading_object(inputs[1]) if inputs else {},
         tools={function["name"]: function.get("parameters") or {} for function in functions},
         earlier="\n".join(text for text in said if text.startswith("[Earlier steps]")),
         state="\n".join(text for text in said if text.startswith("[Current state]")),
-        steps=_steps(messages),
+        steps=steps,
+        turns=[next(outcomes) if m["role"] == "tool" else _text(m) for m in messages if m["role"] in ("user", "tool")],
+        unanswered=unanswered[::-1],
         wants_summary=messages[-1]["role"] == "user" and said[-1].startswith("[Summary request]"),
-        was_warned=any(_text(message).startswith("[Notice]") for message in unanswered),
+        was_warned=any(text.startswith("[Notice]") for text in unanswered),
     )
 
 

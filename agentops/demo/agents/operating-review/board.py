@@ -1,0 +1,39 @@
+"""A notice board that stands in for an intranet: one file a month in a temporary folder. Nothing is sent anywhere."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from company import checked
+
+
+def publish(month: str, version: int, headline: str, run_id: str, idempotency_key: str) -> dict[str, Any]:
+    """Announces the accepted version of the review on the company's notice board, with a one-sentence headline."""
+    notice = {"month": month, "version": version, "headline": headline, "run": run_id, "status": "published"}
+    draft = _file(month).with_suffix(f".{os.getpid()}")
+    draft.write_text(json.dumps({"key": idempotency_key, "notice": notice}))
+    draft.replace(_file(month))
+    return notice
+
+
+def find_notice(month: str, idempotency_key: str) -> dict[str, Any] | None:
+    posted = _posted(month)
+    return posted["notice"] if posted.get("key") == idempotency_key else None
+
+
+def withdraw(month: str) -> dict[str, Any]:
+    """Takes a month's review off the notice board."""
+    _file(month).unlink(missing_ok=True)
+    return {"month": month, "status": "withdrawn"}
+
+
+def _posted(month: str) -> dict[str, Any]:
+    return json.loads(_file(month).read_text()) if _file(month).exists() else {}
+
+
+def _file(month: str) -> Path:
+    folder = Path(tempfile.gettempdir(), f"agentops-demo-board-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder / f"{checked(month)}.json"
