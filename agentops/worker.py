@@ -45,11 +45,21 @@ def _sweep_until_stopped() -> None:
             sweep()
             sweep = sweeper.sweep
             starting.tick()
-            indexing.catch_up(INDEX_SECONDS)
         except DatabaseError as error:
             log.warning("The sweep failed and will be tried again: %s", error)
+        _index()
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
+
+
+def _index() -> None:
+    try:
+        indexing.catch_up(INDEX_SECONDS)
+    except DatabaseError as error:
+        log.warning("Indexing failed and will be tried again: %s", error)
+    except Exception:
+        # Search works without the index, but runs are not woken without this thread.
+        log.exception("Indexing failed and will be tried again.")
 
 
 def wait_for_calls() -> None:
