@@ -53,6 +53,7 @@ COMMANDS = {
     "list": ("reading", "list_", "List runs, newest first."),
     "show": ("reading", "show", "Show one run."),
     "events": ("reading", "events", "List a run's events."),
+    "search": ("searching", "search", "Search whole outputs, in one run or all."),
     "evidence": ("reading", "evidence", "Print the original bytes of a reference."),
     "prompt": ("reading", "prompt", "Print the request that was answered at a step."),
     "import": ("importing", "import_", "Import transcripts as runs."),
