@@ -100,6 +100,8 @@ def describe(event: e.Event) -> str:
             return f"Subtask {end.subtask} {'is run again' if end.again else end.status}"
         case e.RunResumed(limits=limits, budget_tokens=budget) if limits or budget:
             return "Resumed with new limits"
+        case e.SubtaskBilled(run=run):
+            return f"A late cost of the subtask {run}"
         case e.EvidenceAged(refs=refs):
             return f"{counted(len(refs), 'result')} out of date"
         case e.SourceFile(format=format_name):

@@ -3,14 +3,20 @@
 No commit spans two runs. The stop's own commit marks the debt, and the sweeper pays any that a crash has left.
 """
 
+from operator import sub
+
+from msgspec.structs import astuple
+
 from access.transactions import write_transaction
 from compaction.messages import as_text
+from compaction.prices import Usage
 from runs.agents.effective import definition_for
 from runs.engine import leases
 from runs.engine.upkeep import sparing_the_others
 from runs.models import SUBTASK, Run
 from runs.record import events as e
 from runs.record.journal import Journal
+from runs.record.reading import decoded, stored
 from runs.record.state import FINAL, State
 from runs.review import definitions
 from runs.signals import run_due
@@ -83,7 +89,8 @@ def _call_off(parent: Journal, uid: str) -> None:
     why = parent.prepare("It was called off before it began.")
     with parent.commit() as state:
         if delegation := state.delegations.get(uid):
-            parent.append(e.SubtaskEnded(delegation.subtask, uid, "cancelled", len(why.content)), why)
+            ended = e.SubtaskEnded(subtask=delegation.subtask, run=uid, status="cancelled", size=len(why.content))
+            parent.append(ended, why)
 
 
 def _report(child: Journal) -> None:
@@ -118,7 +125,20 @@ def _report(child: Journal) -> None:
             )
             parent.append(ended, evidence)
             parent.set_columns(wake_ms=0)
+        elif late := _unbilled(parent.run, child):
+            parent.append(late)
     run_due.send_robust(Run, run_id=parent.run.uid)
+
+
+def _unbilled(parent: Run, child: Journal) -> e.SubtaskBilled | None:
+    events = decoded(stored(parent, e.SubtaskEnded, e.SubtaskBilled).filter(seq__gt=child.run.origin_seq))
+    bills = [b for event in events if isinstance(b := event.payload, e.SubtaskBilled) and b.run == child.run.uid]
+    state, counted = child.state, sum((bill.usage for bill in bills if bill.usage), Usage())
+    usage = Usage(*map(sub, astuple(state.usage), astuple(counted)))
+    if usage.input_tokens <= 0:
+        return None
+    cost = None if state.cost_usd is None else state.cost_usd - sum(bill.cost_usd or 0 for bill in bills)
+    return e.SubtaskBilled(run=child.run.uid, usage=usage, cost_usd=cost, estimated=state.estimated)
 
 
 def _has_tries_left(parent: Journal, uid: str) -> bool:

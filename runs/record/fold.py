@@ -21,7 +21,7 @@ def apply(state: State, event: e.Event) -> None:
     state.seq, state.step, state.at_ms = event.seq, event.step, event.at_ms
     if isinstance(event.payload, e.ModelCall):
         state.stand_in |= event.payload.stand_in
-    if isinstance(event.payload, e.ModelCall | e.SubtaskEnded):
+    if isinstance(event.payload, e.ModelCall | e.SubtaskBilled):
         _spend(state, event.payload)
     _apply_setup(state, event)
     _apply_status(state, event)
@@ -33,7 +33,7 @@ def apply(state: State, event: e.Event) -> None:
     apply_inbox(state, event)
 
 
-def _spend(state: State, call: e.ModelCall | e.SubtaskEnded) -> None:
+def _spend(state: State, call: e.ModelCall | e.SubtaskBilled) -> None:
     if call.usage is not None:
         state.usage += call.usage
         state.estimated |= call.estimated

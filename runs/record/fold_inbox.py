@@ -52,7 +52,7 @@ def _decide(state: State, call: OpenCall, decision: e.ApprovalDecided, event: e.
     reason = event.span(decision.size)
     if decision.approved:
         call.status, call.approval = "pending", GivenApproval(decision.by, event.at_ms)
-        if decision.size:
+        if decision.size and not call.undoes:
             words = (f"[Decision] A person approved your {call.tool} call, and said: ", reason)
             post(state, Letter("notice", words, event.evidence, from_person=True))
     else:

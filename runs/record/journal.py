@@ -20,6 +20,7 @@ from runs.record.chain import Row, first_link, next_link
 from runs.record.events import (
     Event,
     Item,
+    ModelCall,
     ModelReplied,
     Payload,
     RolledBack,
@@ -31,7 +32,7 @@ from runs.record.events import (
 from runs.record.fold import apply
 from runs.record.projections import project
 from runs.record.reading import events_between, load_state
-from runs.record.state import STATE_VERSION, State, encode_state
+from runs.record.state import FINAL, STATE_VERSION, State, encode_state
 from runs.signals import run_changed
 
 CHECKPOINT_EVERY = 50
@@ -213,6 +214,8 @@ class Journal:
 
 
 def _concerns_relatives(run: Run, before: State, payload: Payload) -> bool:
+    if isinstance(payload, ModelCall):
+        return run.relation == SUBTASK and before.status in FINAL
     if not isinstance(payload, RunStopped | RolledBack | Superseded):
         return False
     return run.relation == SUBTASK or bool(before.delegations)

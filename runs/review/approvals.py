@@ -67,6 +67,8 @@ def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str
             return journal.run
         approvers = tool.approval.approvers if tool.approval else ()
         require_owner(actor, approvers, _awaiting(state, request).assignee, f"decide on this {tool.name} call")
+        if edit and _awaiting(state, request).undoes:
+            raise BadInput("An undoing cannot be edited: other arguments might not undo it. Approve or reject it.")
         if edit:
             journal.append(e.ArgumentsEdited(request, actor.id, len(edit.content)), edit)
         decided = e.ApprovalDecided(

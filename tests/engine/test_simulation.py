@@ -375,7 +375,7 @@ class Family(Storm):
             if isinstance(event.payload, e.ModelReplied):
                 request = request_at_step(run, event.step)
                 assert (request.exact, request.body in sent, RULE in validate(request.body)) == (True, True, True)
-        bills = [bill for bill in own if isinstance(bill, e.ModelCall | e.SubtaskEnded)]
+        bills = [bill for bill in own if isinstance(bill, e.ModelCall | e.SubtaskBilled)]
         assert run.cost_usd == sum(bill.cost_usd or 0 for bill in bills)
 
     def check_the_end(self):
@@ -385,10 +385,8 @@ class Family(Storm):
             assert self.lab.events(run) == self.histories[run.uid]
             own = [event.payload for event in self.histories[run.uid][run.inherited_seq :]]
             for child in self.runs(origin=run, relation=SUBTASK):
-                (ended,) = [bill for bill in own if isinstance(bill, e.SubtaskEnded) and bill.run == child.uid]
-                # A stalled worker can add a bill to a subtask that has reported already, and the parent lacks that.
-                stop = self.lab.events(child, "run_stopped")[-1]
-                assert load_state(child, stop.seq).cost_usd <= ended.cost_usd <= child.cost_usd
+                bills = [bill for bill in own if isinstance(bill, e.SubtaskBilled) and bill.run == child.uid]
+                assert sum(bill.cost_usd or 0 for bill in bills) == child.cost_usd
 
 
 @pytest.fixture

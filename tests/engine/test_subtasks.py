@@ -236,3 +236,22 @@ def test_a_corrected_definition_has_only_the_subtasks_that_used_it_redone(lab):
     assert lab.go_on(run).status == "completed"
     assert sorted(lab.marks("look")) == ["north", "north", "north", "south"]
     assert [end.payload.again for end in lab.events(run, "subtask_ended")] == [False, False, True, False]
+
+
+def test_a_reply_that_a_stalled_worker_brings_in_after_the_subtasks_end_is_counted_in_the_parent(lab):
+    def stall(request):
+        Run.objects.filter(subtask="sales").update(lease_until_ms=1)
+        lab.brain = script()
+        actions.cancel(lab.actor, (child := children_of(run)[0]).uid)
+        Run.objects.filter(pk=child.pk).update(fence=99)
+        return call("look", what="n")
+
+    run = start(lab, delegate("sales", "north"), children={"north": [stall]})
+    drive_once(run)
+    spent = lab.fresh(run).cost_usd
+    drive_once(children_of(run)[0])
+
+    for _ in range(2):
+        sweeper.sweep()
+    assert lab.fresh(run).cost_usd - spent == children_of(run)[0].cost_usd > 0
+    assert len(lab.events(run, "subtask_billed")) == 1

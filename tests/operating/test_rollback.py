@@ -165,6 +165,8 @@ def test_an_undoing_needs_its_own_tools_approval(lab):
 
     run = lab.go_on(back(lab, run, step=0, undo=[effect.id]))
     assert (run.cause, lab.marks("refund")) == ("approval", [])
+    with pytest.raises(BadInput, match="cannot be edited"):
+        approvals.approve(lab.actor, run.uid, InboxItem.objects.get().seq, arguments='{"invoice": "B"}')
     approvals.approve(lab.actor, run.uid, InboxItem.objects.get().seq)
 
     assert (lab.go_on(run).cause, lab.marks("refund")) == ("rolled_back", ["A"])

@@ -142,19 +142,25 @@ class SubtaskStarted(Payload, frozen=True):
     key: str
 
 
-class SubtaskEnded(Payload, frozen=True):
+class SubtaskBilled(Payload, frozen=True, kw_only=True):
+    """What a subtask has spent that its parent has not counted yet. A stalled worker can add to it after its end."""
+
+    KIND = "subtask_billed"
+    run: str
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    estimated: bool = False
+
+
+class SubtaskEnded(SubtaskBilled, frozen=True, kw_only=True):
     """Its result, or why it has none."""
 
     KIND = "subtask_ended"
     subtask: str
-    run: str
     status: Status
     size: int
     # Whether a fresh run takes its place.
     again: bool = False
-    usage: Usage | None = None
-    cost_usd: Decimal | None = None
-    estimated: bool = False
     # The key of its `delegate` call, and the version of each definition that it worked by.
     key: str = ""
     definitions: dict[str, int] = {}
