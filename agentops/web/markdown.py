@@ -13,7 +13,7 @@ MAX_HTML_CHARACTERS = 60_000
 _HEADING_SHIFT = 3
 
 
-class _Markdown(MarkdownIt):
+class SafeMarkdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(("https://", "http://"))
 
@@ -24,7 +24,7 @@ def _link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env:
     return str(renderer.renderToken(tokens, index, options, env))
 
 
-def _cell(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+def aligned_cell(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     """The content security policy would refuse the inline style that carries a column's alignment."""
     if style := tokens[index].attrs.pop("style", None):
         tokens[index].attrs["class"] = f"align-{str(style).removeprefix('text-align:')}"
@@ -36,10 +36,10 @@ def _heading(renderer: Any, tokens: Sequence[Token], index: int, options: Any, e
     return str(renderer.renderToken(tokens, index, options, env))
 
 
-_parser = _Markdown("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_parser = SafeMarkdown("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 _parser.add_render_rule("link_open", _link)
-_parser.add_render_rule("th_open", _cell)
-_parser.add_render_rule("td_open", _cell)
+_parser.add_render_rule("th_open", aligned_cell)
+_parser.add_render_rule("td_open", aligned_cell)
 _parser.add_render_rule("heading_open", _heading)
 _parser.add_render_rule("heading_close", _heading)
 

@@ -12,6 +12,7 @@ from access.transactions import write_transaction
 from compaction.messages import Span, as_text
 from compaction.wire import encodable
 from compaction.wording import most_words
+from evidence.reading import Texts
 from evidence.writing import JSON
 from runs.actions import wake
 from runs.agents.definition import Definition
@@ -40,6 +41,13 @@ def find_version(book: Casebook, number: int | None = None) -> Version:
     return found[-1]
 
 
+def version_before(book: Casebook, version: Version, number: int | None = None) -> Version:
+    """To compare it with: the one before it, unless a number is given. The first has only itself."""
+    if number is not None:
+        return find_version(book, number)
+    return next((one for one in reversed(book.versions) if one.number < version.number), version)
+
+
 def edit(actor: Actor, run_id: str, base: int, text: str) -> Run:
     """`base` is the version that the person began from. If there is a later one, nothing is overwritten."""
     journal = Journal(find_run(actor, run_id))
@@ -53,7 +61,7 @@ def edit(actor: Actor, run_id: str, base: int, text: str) -> Run:
         if text == current.text:
             return journal.run
         require_open(state)
-        require_owner(actor, *_deciders(state, definition), "edit the deliverable")
+        require_owner(actor, *deciders(state, definition), "edit the deliverable")
         _require_current(current, base, "your edit was not saved")
         try:
             journal.append(*next_version(journal, book, text, actor.id))
@@ -140,7 +148,7 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
         if state.accepted and current.number == version:
             return journal.run
         require_open(state)
-        require_owner(actor, *_deciders(state, definition), "accept the deliverable")
+        require_owner(actor, *deciders(state, definition), "accept the deliverable")
         _require_current(current, version, "nothing was accepted")
         if unsound := book.unsound(current):
             raise Conflict(f"It cites {names(unsound)}, which no longer stands as written. Wait for the next version.")
@@ -151,7 +159,7 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
                 judge(journal, definition, actor, finding, "accept", VerdictText())
         journal.flush()
         book = Casebook(journal.run, state, journal.texts)
-        frozen = freeze(book, current, _period(journal, definition), note)
+        frozen = freeze(book, current, period_of(state, journal.texts, definition), note)
         evidence = journal.prepare(msgspec.json.encode(frozen), JSON, (frozen.text.ref, *frozen.evidence_refs))
         journal.append(
             e.DeliverableAccepted(version, actor.id, len(evidence.content), (*frozen.evidence_refs,)), evidence
@@ -163,10 +171,10 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
 
 def may_accept(actor: Actor, state: State, definition: Definition) -> bool:
     """And edit. Every member may comment."""
-    return may_decide(actor.workspace, actor.id, *_deciders(state, definition))
+    return may_decide(actor.workspace, actor.id, *deciders(state, definition))
 
 
-def _deciders(state: State, definition: Definition) -> tuple[tuple[str, ...], str]:
+def deciders(state: State, definition: Definition) -> tuple[tuple[str, ...], str]:
     assignee = next((item.assignee for item in state.items if item.kind == "deliverable"), "")
     return owners_of(definition, "deliverable", ""), assignee
 
@@ -176,6 +184,7 @@ def _require_current(current: Version, seen: int, outcome: str) -> None:
         raise Conflict(f"Version {current.number} has been written since version {seen}, so {outcome}. Read it first.")
 
 
-def _period(journal: Journal, definition: Definition) -> str:
-    inputs = journal.texts(journal.state.inputs.ref) if journal.state.inputs else None
+def period_of(state: State, texts: Texts, definition: Definition) -> str:
+    """As it was typed."""
+    inputs = texts(state.inputs.ref) if state.inputs else None
     return str(msgspec.json.decode(inputs or b"{}").get(definition.period, ""))

@@ -87,10 +87,10 @@ def find_finding(book: Casebook, name: str) -> Finding:
 
 
 def may_judge(actor: Actor, state: State, definition: Definition, finding: Finding) -> bool:
-    return may_decide(actor.workspace, actor.id, *_deciders(state, definition, finding))
+    return may_decide(actor.workspace, actor.id, *deciders(state, definition, finding))
 
 
-def _deciders(state: State, definition: Definition, finding: Finding) -> tuple[tuple[str, ...], str]:
+def deciders(state: State, definition: Definition, finding: Finding) -> tuple[tuple[str, ...], str]:
     item = state.item(finding.event.seq)
     return owners_of(definition, "finding", finding.made.metric), item.assignee if item else ""
 
@@ -107,7 +107,7 @@ def judge(
 ) -> None:
     """Call inside a commit."""
     made = finding.made
-    require_owner(actor, *_deciders(journal.state, definition, finding), f"decide on {finding.name} ({made.metric})")
+    require_owner(actor, *deciders(journal.state, definition, finding), f"decide on {finding.name} ({made.metric})")
     if finding.replaced_by or finding.outdated_by:
         why = f"{finding.replaced_by.name} has replaced it" if finding.replaced_by else "its definition has changed"
         raise Conflict(f"{finding.name} needs no verdict: {why}.")
