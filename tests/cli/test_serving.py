@@ -13,12 +13,23 @@ QUICK = {"AGENTOPS_STAND_IN_SECONDS": "0.001"}
 
 
 @pytest.mark.new_home
-def test_the_demo_runs_to_its_end_on_the_embedded_worker_and_sigterm_stops_the_server(install):
-    server = install.serve("--demo", **QUICK)
-    wait_until(lambda: install.statuses() == ["completed"], 120)
+def test_the_demo_is_seeded_despite_a_kill_and_runs_on_the_embedded_worker_until_sigterm(install, tmp_path):
+    settings = QUICK | {"TMPDIR": str(tmp_path)}
+    install.run("list")
+    killed = install.spawn("serve", "--port", 0, "--demo", **settings)
+    wait_until(lambda: len(install.statuses()) > 2, 60)
+    killed.kill()
 
-    (run,) = install.json("list")
-    assert server.link.endswith(f"?next=/runs/{run['id']}/")
+    server = install.serve("--demo", **settings)
+    wait_until(lambda: install.statuses() == ["completed"] * 5 + ["waiting"] + ["completed"] * 3, 120)
+
+    *_, november, _, _, _, october, run = install.json("list")
+    assert server.link.partition("?next=")[2] in (f"/runs/{november['id']}/review/", "")
+    assert [item["kind"] for item in install.json("inbox")] == ["deliverable"]
+    assert install.query("SELECT COUNT(*) FROM runs_run WHERE NOT stand_in") == [(0,)]
+    # The driver that published was killed, and the tool's check told the next that it need not publish again.
+    ending = [event for event in install.json("events", october["id"]) if event["kind"].startswith(("call_", "tool_"))]
+    assert [event["kind"] for event in ending[-4:]] == ["tool_call", "call_interrupted", "call_checked", "tool_result"]
     assert (run["stand_in"], run["steps"] >= 60, run["compactions"] >= 3) == (True, True, True)
     assert any(event["data"].get("outcome") == "failed" for event in install.json("events", run["id"]))
     assert "already in use" in install.run("serve", "--port", server.url.rpartition(":")[2], code=1).errors

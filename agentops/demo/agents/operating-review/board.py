@@ -3,17 +3,27 @@
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from company import checked
 
 
-def publish(month: str, version: int, headline: str, run_id: str, idempotency_key: str) -> dict[str, Any]:
-    """Announces the accepted version of the review on the company's notice board, with a one-sentence headline."""
+def publish(
+    month: str,
+    version: int,
+    headline: str,
+    run_id: str,
+    run_deliverable: str,
+    idempotency_key: str,
+    attach: Callable[..., None],
+) -> dict[str, Any]:
+    """Posts the accepted version of the review on the company's notice board, under a one-sentence headline."""
     notice = {"month": month, "version": version, "headline": headline, "run": run_id, "status": "published"}
+    attach(before=_posted(month).get("notice"), after=notice, revision=f"{month} version {version}")
     draft = _file(month).with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps({"key": idempotency_key, "notice": notice}))
+    draft.write_text(json.dumps({"key": idempotency_key, "notice": notice, "report": run_deliverable}))
     draft.replace(_file(month))
     return notice
 
@@ -23,8 +33,9 @@ def find_notice(month: str, idempotency_key: str) -> dict[str, Any] | None:
     return posted["notice"] if posted.get("key") == idempotency_key else None
 
 
-def withdraw(month: str) -> dict[str, Any]:
+def withdraw(month: str, attach: Callable[..., None]) -> dict[str, Any]:
     """Takes a month's review off the notice board."""
+    attach(before=_posted(month).get("notice"), after=None)
     _file(month).unlink(missing_ok=True)
     return {"month": month, "status": "withdrawn"}
 

@@ -16,4 +16,5 @@ def recognises(conversation: Conversation) -> bool:
 
 
 def next_step(conversation: Conversation) -> Answer:
-    return (subtasks if "submit_result" in conversation.tools else planning).next_step(conversation)
+    step = subtasks.next_step if "submit_result" in conversation.tools else planning.next_step
+    return step(conversation)

@@ -12,6 +12,7 @@ from agentops.demo.standin.brains.review.passages import TITLES
 from agentops.demo.standin.brains.review.theories import THEORIES
 
 _UNFOLLOWED = " This follows the first definition, as a script cannot read a corrected one."
+_ROUTINE = ("[Notice]", "[Current state]", "[Warning]")
 _FREE_TEXT = re.compile(r"(?!\[)|\[New (goal|rule)\]")
 
 
@@ -21,15 +22,24 @@ def next_step(conversation: Conversation) -> Answer:
         answer = _plan(desk)
     except Wanted as wanted:
         answer = Answer("", wanted.why, wanted.calls)
-    latest = conversation.steps[-1] if conversation.steps else []
-    for outcome in latest:
-        if outcome.error and Call(outcome.tool, outcome.arguments) in answer.calls and not conversation.unanswered:
-            return Answer(
-                f"I cannot go on. `{outcome.tool}` said: {one_line(outcome.error, 300)}", "It would fail again."
-            )
+    if obstacle := _obstacle(conversation, answer):
+        return Answer(f"I stop here. {obstacle}", "Going on would only take me round in a circle.")
     if any(_FREE_TEXT.match(said) for said in conversation.unanswered if said != conversation.turns[0]):
         return replace(answer, content=f"{report.CANNOT_FOLLOW} I go on with my script. {answer.content}".strip())
     return answer
+
+
+def _obstacle(conversation: Conversation, planned: Answer) -> str:
+    if not conversation.steps or any(not said.startswith(_ROUTINE) for said in conversation.unanswered):
+        return ""
+    latest = conversation.steps[-1]
+    for outcome in latest:
+        if outcome.error and Call(outcome.tool, outcome.arguments) in planned.calls:
+            return f"`{outcome.tool}` said: {one_line(outcome.error, 300)}"
+    redone = any(one.tool == "delegate" and one.text.startswith("[Not run again") for one in conversation.outcomes)
+    if redone and latest[0].tool == "record_finding" and "read_ledger" not in conversation.tools:
+        return "I have been redoing work that left my context, and this policy gives me no way to look it up."
+    return ""
 
 
 def _plan(desk: Desk) -> Answer:

@@ -7,6 +7,7 @@ from agentops.demo.standin.answers import Call, Json
 from agentops.demo.standin.brains.review.case import Case, Comment, Finding
 from agentops.demo.standin.brains.review.desk import Desk
 from agentops.demo.standin.brains.review.passages import KEY_FIGURES, SUMMARY, TITLES, passages, statement
+from agentops.demo.standin.brains.review.theories import ACCOUNTS
 from runs.review.sections import CAVEATS, cited_in, sections_of
 
 # The story's number with no source: the one thing in a first draft that no tool returned.
@@ -66,7 +67,9 @@ def _current(desk: Desk) -> dict[str, str]:
 
 
 def _outline(case: Case) -> dict[str, str]:
-    own = [title for metric, title in TITLES.items() if metric != "account_health" or case.standing(metric)]
+    has_accounts = any(one.metric == ACCOUNTS.metric for one in case.findings.values())
+    has_accounts = has_accounts or any(ACCOUNTS.mark in claim for claim in case.refused)
+    own = [title for metric, title in TITLES.items() if metric != ACCOUNTS.metric or has_accounts]
     sections = dict.fromkeys([SUMMARY, KEY_FIGURES, *own], "") | {CAVEATS: _LABEL}
     return sections if case.version or case.prior_period else sections | {TITLES["first_response"]: BENCHMARK}
 
@@ -89,7 +92,7 @@ def _revised(title: str, body: str, stale: set[str], fresh: Sequence[Finding]) -
 
 def _respond(case: Case, sections: dict[str, str], comment: Comment) -> Json:
     """Two requests are understood: for the source of a line that has none, and for a loss's warning signs."""
-    if asks_for_signs(comment) and (finding := case.standing("account_health")):
+    if asks_for_signs(comment) and (finding := case.standing(ACCOUNTS.metric)):
         return {"outcome": "done", "note": f"Accounts gives each customer's usage and tickets, from {finding.name}."}
     if comment.anchor and _ASKS_FOR_SOURCE.search(comment.text):
         for title, body in sections.items():

@@ -182,6 +182,7 @@ def _accounts(desk: Desk) -> Draft | None:
 
 _SAME_ROWS = "It is worked out afresh from this month's rows; a script cannot weigh the reviewer's reason."
 CURRENCY = Theory("nrr", "because of currency movement", _SAME_ROWS, _currency)
+ACCOUNTS = Theory("account_health", "is set against", _SAME_ROWS, _accounts)
 THEORIES = (
     CURRENCY,
     Theory(
@@ -191,5 +192,5 @@ THEORIES = (
     Theory("mrr", "MRR closed at", _SAME_ROWS, _revenue),
     Theory("first_response", "median first response", _SAME_ROWS, _support),
     Theory("seat_usage", "seats active", _SAME_ROWS, _usage),
-    Theory("account_health", "is set against", _SAME_ROWS, _accounts),
+    ACCOUNTS,
 )
