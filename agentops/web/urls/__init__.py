@@ -74,7 +74,10 @@ urlpatterns = [
     path("holds/", holds.holds_page, name="holds"),
     path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
-    *(path("", include(f"agentops.web.urls.{area}")) for area in ("operating", "inbox", "evidence", "review")),
+    *(
+        path("", include(f"agentops.web.urls.{area}"))
+        for area in ("operating", "inbox", "evidence", "tracing", "review")
+    ),
 ]
 
 handler400 = errors.bad_request

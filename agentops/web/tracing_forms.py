@@ -1,0 +1,42 @@
+"""The filters of the Effects page, and the question of the page that says why a run forgot."""
+
+from typing import Any
+
+from django import forms
+
+from runs.insights.effects import FILTER_OUTCOMES, MAX_WORDS_CHARACTERS, EffectFilter
+from runs.insights.forgetting import MAX_FACT_CHARACTERS
+from runs.record.reading import MAX_SEQ
+
+
+class EffectFilterForm(forms.Form):
+    q = forms.CharField(
+        label="Words or values",
+        required=False,
+        max_length=MAX_WORDS_CHARACTERS,
+        widget=forms.TextInput({"type": "search", "placeholder": "account 72", "data-shortcut": "/"}),
+    )
+    tool = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 12}))
+    agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
+    person = forms.CharField(required=False, max_length=150, widget=forms.TextInput({"size": 10}))
+    outcome = forms.ChoiceField(required=False, choices=[("", "Any real one"), *FILTER_OUTCOMES.items()])
+    since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+    until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+
+    def __init__(self, data: Any, agents: list[str]) -> None:
+        super().__init__(data)
+        names = dict.fromkeys([*agents, *filter(None, [data.get("agent", "")[:100]])])
+        self.fields["agent"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+
+    def wanted(self) -> EffectFilter:
+        values = dict(self.cleaned_data)
+        return EffectFilter(values.pop("q"), **values)
+
+
+class WhyForm(forms.Form):
+    fact = forms.CharField(
+        label="The fact",
+        max_length=MAX_FACT_CHARACTERS,
+        widget=forms.TextInput({"placeholder": "An id, a number, or a few exact words"}),
+    )
+    step = forms.IntegerField(label="Needed at step", min_value=1, max_value=MAX_SEQ)
