@@ -31,10 +31,13 @@ def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install
     sockets = []
     page.route_web_socket(re.compile("/live/"), lambda socket: sockets.append((socket, socket.connect_to_server())))
     server = install.serve("--demo", AGENTOPS_STAND_IN_SECONDS="0.06")
-    page.goto(server.link)
+    ((audit,),) = install.query("SELECT uid FROM runs_run WHERE agent_name = 'invoice-audit'")
+    page.goto(f"{server.link.partition('?')[0]}?next=/runs/{audit}/")
     page.evaluate("window.neverReloaded = true")
     expect(page.locator("#connection")).to_have_text("Live")
     expect(page.locator("#run-status")).to_contain_text("stand-in model")
+    # The audit, which is the first run, begins once the operating review has been played.
+    wait_until(lambda: install.statuses()[0] != "queued", 60)
     expect(page.locator(f'[data-seq="{rows(page)[-1] + 40}"]')).to_be_attached()
 
     # While someone reads further up, rows are added and nothing moves, also across a broken connection.
