@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from access.transactions import give_back_connection
 from runs.clock import now_ms
-from runs.engine.executing import call_context
+from runs.engine.executing import attached, call_context
 from runs.engine.leases import Holder
 from runs.engine.session import Session, stop
 from runs.record import events as e
@@ -52,6 +52,8 @@ def resolve(session: Session, call: OpenCall) -> None:
         if checked and ((checked.kind == "ok" and not call.repeat) or trusted_absence):
             verdict: e.Verdict = "happened" if checked.kind == "ok" else "run_again"
             settled = e.CallChecked(call.call, call.tool, verdict, "check", len(checked.content))
+            for entry in attached(session, call.call, checked):
+                journal.append(*entry)
             journal.append(settled, journal.prepare(checked.content, checked.media_type))
             return
         assert call.interruption is not None

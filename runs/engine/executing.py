@@ -108,10 +108,10 @@ def built_in_result(session: Session, start: Started) -> Result:
     return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
 
 
-def _attached(session: Session, start: Started, outcome: Outcome) -> list[Entry]:
+def attached(session: Session, call: int, outcome: Outcome) -> list[Entry]:
     if not outcome.attachment:
         return []
-    return [(e.ToolAttached(start.call, len(outcome.attachment)), session.journal.prepare(outcome.attachment, JSON))]
+    return [(e.ToolAttached(call, len(outcome.attachment)), session.journal.prepare(outcome.attachment, JSON))]
 
 
 def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
@@ -132,7 +132,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
                 failure,
                 outcome.content,
                 trace=outcome.trace,
-                before=_attached(session, start, outcome),
+                before=attached(session, start.call, outcome),
                 latency_ms=latency_ms,
             )
     preface = ""
@@ -146,7 +146,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
         outcome.content,
         media_type=outcome.media_type or TEXT,
         preface=preface,
-        before=_attached(session, start, outcome),
+        before=attached(session, start.call, outcome),
         latency_ms=latency_ms,
         full_size=outcome.full_size,
     )

@@ -181,15 +181,10 @@ class RecordedTask:
             case e.SubtaskEnded() as ended:
                 return (f"step {step} {ended.subtask}: ", *words(event.span(ended.size)))
             case e.FindingRejected() as no:
-                verb = ("corrected" if no.corrected else "rejected") + ", for the whole report," * (
-                    no.scope == "report"
-                )
-                return (
-                    f"step {step}: a person {verb} F{no.number} ",
-                    *words(no.claim),
-                    " ",
-                    *words(event.span(no.size)),
-                )
+                verb = "corrected" if no.corrected else "rejected"
+                scope = ", for the whole report," if no.scope == "report" else ""
+                heading = f"step {step}: a person {verb}{scope} F{no.number} ({no.metric}) "
+                return (heading, *words(no.claim), " ", *words(event.span(no.size)))
             case e.FindingAccepted() as yes:
                 return (f"step {step}: a person accepted F{yes.number} ", *words(yes.claim))
             case e.Commented() as comment:

@@ -3,7 +3,7 @@
 from runs.record import events as e
 from runs.record.casebook import Casebook
 from runs.record.journal import Entry, Journal
-from runs.review.sections import cited_in, titles_citing
+from runs.review.sections import OPENING, cited_in, titles_citing
 
 MAX_CHARACTERS = 200_000
 MOST_VERSIONS = 200
@@ -24,7 +24,7 @@ def next_version(journal: Journal, book: Casebook, text: str, by: str = "") -> E
     for name in cited_in(text):
         finding = book.by_name.get(name)
         if finding is None or not finding.stands:
-            where = " and ".join(titles_citing(text, [name]))
+            where = " and ".join(titles_citing(text, [name])).replace(OPENING, f'the section "{OPENING}"')
             why = f"is {finding.status}" if finding else "does not exist"
             raise Unwritable(f"{name} {why}, so it cannot be cited. Change {where}.")
         cited.append(finding.event)

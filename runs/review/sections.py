@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 CITATION = re.compile(r"\[(F\d{1,6}(?:, ?F\d{1,6}){0,20})\](?!\()")
 CAVEATS = "Caveats"
+# The name of what stands between the title and the first heading, where only a person writes at first.
+OPENING = "the opening"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
@@ -40,7 +42,7 @@ def cited_in(text: str) -> list[str]:
 
 def titles_citing(text: str, names: Iterable[str]) -> list[str]:
     wanted = {*names}
-    return [section.title or "the opening" for section in sections_of(text) if wanted & {*cited_in(section.text)}]
+    return [section.title or OPENING for section in sections_of(text) if wanted & {*cited_in(section.text)}]
 
 
 def revised(text: str, changed: Sequence[tuple[str, str]], removed: Sequence[str]) -> str:
@@ -51,6 +53,9 @@ def revised(text: str, changed: Sequence[tuple[str, str]], removed: Sequence[str
         new = (title, f"## {title}\n\n{body.strip()}")
         if title.casefold() in titles:
             parts[titles.index(title.casefold())] = new
+        elif title.casefold() == OPENING:
+            heading = CITATION.sub("", parts[0][1].partition("\n")[0]) if parts[0][1].startswith("# ") else ""
+            parts[0] = ("", f"{heading}\n\n{body}".strip())
         else:
             parts.insert(len(parts) - (titles[-1] == CAVEATS.casefold()), new)
     gone = {title.casefold() for title in removed}

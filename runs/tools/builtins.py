@@ -83,7 +83,8 @@ def _finding_tool(definition: Definition) -> Tool:
         "record_finding",
         "Record a finding for people to review. A citation is the ref of a tool's result, with an exact quote (a whole"
         " row) or a JSON path. Each number that you use is a figure: cited, or with a formula over earlier figures'"
-        " names. All is checked. definitions: other metrics it depends on. differs: from rejected findings.",
+        " names. All is checked. definitions: other metrics it depends on. differs: from rejected findings."
+        " replaces: an earlier finding, as F1, that this takes the place of.",
         ["metric", "claim", "explanation", "confidence", *period],
         metric=metric,
         claim=_TEXT,

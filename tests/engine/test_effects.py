@@ -120,15 +120,16 @@ def test_a_check_gives_a_slow_receiver_time_to_show_the_effect(lab):
 
     lab.folder.mkdir()
     (lab.folder / "bank.py").write_text(
-        "import os\ndef booked(run_inputs):\n    return os.path.exists(run_inputs['world'] + '/booked') or None\n"
+        "import os\ndef booked(run_inputs, attach):\n    attach(revision=7)\n"
+        "    return os.path.exists(run_inputs['world'] + '/booked') or None\n"
     )
     lab.in_thread(book_it_late)
     slow = 'timeout_seconds = 0.2\ncheck = "bank.py:booked"\ncheck_after_seconds = 1.5'
 
-    assert (lab.run(call("pay", invoice="hang"), tools={"pay": slow}).status, lab.marks("pay")) == (
-        "completed",
-        ["hang"],
-    )
+    run = lab.run(call("pay", invoice="hang"), tools={"pay": slow})
+
+    assert (run.status, lab.marks("pay")) == ("completed", ["hang"])
+    assert [json.loads(lab.text(event.evidence)) for event in lab.events(run, "attachment")] == [{"revision": 7}]
 
 
 def test_a_tool_that_cannot_start_stops_the_run_and_leaves_no_doubt(lab, tmp_path):

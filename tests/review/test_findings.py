@@ -80,7 +80,7 @@ def test_a_rejection_outlasts_compactions_and_a_paraphrase_must_say_how_it_diffe
     run = desk.then(*filler(20), same, desk.nrr(PARAPHRASE), desk.nrr(PARAPHRASE, differs="Only the euro"))
 
     assert run.compactions > 1
-    assert 'a person rejected F1 "NRR fell to 96% because of currency movement."' in lab.last_words()
+    assert 'a person rejected F1 (nrr) "NRR fell to 96% because of currency movement."' in lab.last_words()
     very, asked, _ = (lab.text(event.evidence) for event in lab.events(run, "tool_result")[-3:])
     assert very == "A person rejected that very claim: We hedge all of it"
     assert "currency movement. Reason: We hedge all of it Better source: CRM contract changes" in asked

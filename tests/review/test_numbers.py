@@ -145,3 +145,9 @@ def test_a_heading_inside_a_code_fence_begins_no_section():
 
     assert [section.title for section in sections_of(text)] == ["", "A", "B", "Caveats"]
     assert revised(text, [("a", "new")], ["b"]) == "# T\n\n## a\n\nnew\n\n## Caveats\n\nc\n"
+
+
+def test_what_a_person_put_above_the_first_heading_can_be_rewritten():
+    text = revised("# T [F1]\n\nUp [F1].\n\n## A\n\na", [("The opening", "Down [F2].")], [])
+
+    assert text == "# T \n\nDown [F2].\n\n## A\n\na\n"

@@ -10,7 +10,7 @@ from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
 from runs.engine.foreground import drive_until_stopped
 from runs.review import approvals
-from runs.review.inbox import described, open_approvals
+from runs.review.inbox import described, open_items
 
 
 def test_the_example_mends_the_real_project_and_asks_before_each_command(lab, tmp_path):
@@ -22,7 +22,7 @@ def test_the_example_mends_the_real_project_and_asks_before_each_command(lab, tm
     run = drive_until_stopped(actions.start_run(lab.actor, "mender", "Make the tests pass.", {"test_command": command}))
 
     for _ in range(2):
-        (request,) = described(lab.actor, list(open_approvals(lab.actor)))
+        (request,) = described(lab.actor, list(open_items(lab.actor)))
         assert (run.status, request.preview) == ("waiting", f"Run: {command}")
         approvals.approve(lab.actor, run.uid, request.seq)
         run = drive_until_stopped(lab.fresh(run))

@@ -21,16 +21,22 @@ def publish(
 ) -> dict[str, Any]:
     """Posts the accepted version of the review on the company's notice board, under a one-sentence headline."""
     notice = {"month": month, "version": version, "headline": headline, "run": run_id, "status": "published"}
-    attach(before=_posted(month).get("notice"), after=notice, revision=f"{month} version {version}")
+    change = {"before": _posted(month).get("notice"), "after": notice, "revision": f"{month} version {version}"}
+    attach(**change)
     draft = _file(month).with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps({"key": idempotency_key, "notice": notice, "report": run_deliverable}))
+    draft.write_text(
+        json.dumps({"key": idempotency_key, "notice": notice, "change": change, "report": run_deliverable})
+    )
     draft.replace(_file(month))
     return notice
 
 
-def find_notice(month: str, idempotency_key: str) -> dict[str, Any] | None:
+def find_notice(month: str, idempotency_key: str, attach: Callable[..., None]) -> dict[str, Any] | None:
     posted = _posted(month)
-    return posted["notice"] if posted.get("key") == idempotency_key else None
+    if posted.get("key") != idempotency_key:
+        return None
+    attach(**posted["change"])
+    return dict(posted["notice"])
 
 
 def withdraw(month: str, attach: Callable[..., None]) -> dict[str, Any]:
