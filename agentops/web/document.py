@@ -26,7 +26,7 @@ from runs.views.reviewing.links import Links
 # `visible` spells this character out and no named entity stands for it, so a text cannot forge a tag.
 _EDGE = "\U000e0001"
 _TAG = re.compile(rf"{_EDGE}(\d+){_EDGE}")
-_CITATION = re.compile(rf"\[((?:F\d{_EDGE}\d+{_EDGE}\d*(?:, ?)?)+)\]")
+_CITATION = re.compile(rf"( ?)\[((?:F\d{_EDGE}\d+{_EDGE}\d*(?:, ?)?)+)\]")
 # A line of a table can stand for thousands of empty cells.
 MAX_HTML_CHARACTERS = 5_000_000
 
@@ -48,6 +48,7 @@ class Document:
     blocks: list[Block] = field(default_factory=list)
     # By their place among the marks. One inside an address is not shown.
     _shown: dict[int, Mark] = field(default_factory=dict)
+    _made: dict[object, str] = field(default_factory=dict)
 
     @property
     def sourced(self) -> int:
@@ -61,16 +62,23 @@ class Document:
         return _TAG.sub("", tagged)
 
     def html(self, tagged: str) -> str:
-        pieces = _TAG.split(_CITATION.sub(lambda match: re.sub(", ?", " ", match[1]), tagged))
+        # A citation loses its brackets, and stays on the line of the word before it.
+        pieces = _TAG.split(_CITATION.sub(lambda found: "\xa0" * len(found[1]) + re.sub(", ?", " ", found[2]), tagged))
         html, before = [], pieces[0]
         for index, after in zip(map(int, pieces[1::2]), pieces[2::2], strict=True):
             mark = self._shown[index] = self.marks[index]
             cut = _after_first_digit(self.text, mark)
             head, tail = self.text[mark.start : cut], self.text[cut : mark.end]
             head, tail = head if before.endswith(head) else before[-1:], tail if after.startswith(tail) else ""
-            html += [escape(visible(before.removesuffix(head))), self.links.html(mark, head + tail)]
+            html += [escape(visible(before.removesuffix(head))), self._mark_html(mark, head + tail)]
             before = after.removeprefix(tail)
         return "".join([*html, escape(visible(before))])
+
+    def _mark_html(self, mark: Mark, words: str) -> str:
+        key = (words, mark.finding and mark.finding.name, mark.figure, mark.source)
+        if key not in self._made:
+            self._made[key] = self.links.html(mark, words)
+        return self._made[key]
 
 
 def render_document(text: str, marks: Sequence[Mark], links: Links) -> Document:

@@ -91,6 +91,8 @@ def _line(points: list[_Point], title: str, words: Words) -> str:
     shapes += [f'<line class="trend" x1="{a[0]}" y1="{a[1]}" x2="{b[0]}" y2="{b[1]}"/>' for a, b in pairwise(places)]
     shapes += [f'<circle cx="{across}" cy="{down}" r="4"/>' for across, down in places]
     values = "".join(f"<div><dt>{words.html(p.label)}</dt> <dd>{words.html(p.shown)}</dd></div>\n" for p in points)
+    # A citation may go on a line of its own here.
+    values = values.replace("\xa0", " ")
     return (
         '<div class="scrolls" tabindex="0" role="group" aria-label="Line chart">'
         f'<div class="trend-chart{" in-columns" * (len(points) <= _MOST_COLUMNS)}">'

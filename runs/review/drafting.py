@@ -1,5 +1,6 @@
 """What holds for every version of a deliverable, whoever writes it."""
 
+from compaction.messages import as_text
 from runs.record import events as e
 from runs.record.casebook import Casebook
 from runs.record.journal import Entry, Journal
@@ -15,7 +16,8 @@ class Unwritable(Exception):
 
 
 def next_version(journal: Journal, book: Casebook, text: str, by: str = "") -> Entry:
-    state = journal.state
+    # Stored as it is read back, so that a comment's range means the same bytes in both.
+    state, text = journal.state, as_text(text.encode())
     if len(text) > MAX_CHARACTERS:
         raise Unwritable(f"The deliverable has {len(text):,} characters; the most is {MAX_CHARACTERS:,}.")
     if state.versions_made >= MOST_VERSIONS:

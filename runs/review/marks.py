@@ -55,31 +55,37 @@ def marks_in(text: str, findings: Mapping[str, Finding]) -> list[Mark]:
                 for name in re.finditer(r"F\d+", match[0]):
                     at = offset + match.start() + name.start()
                     marks.append(Mark(at, at + len(name[0]), False, findings.get(name[0])))
-            in_block = cited_in(block)
+            in_block, taken = cited_in(block), set[_Known]()
             for number in written(block):
                 # The citation that follows a number is the likeliest to be its own.
                 names = dict.fromkeys([*cited_in(block[number.end : number.end + 500]), *in_block, *in_section])
                 sources = [(findings[name], known(name)) for name in names if name in findings]
-                marks.append(_marked(number, offset, sources))
+                marks.append(_marked(number, offset, sources, taken))
     return sorted(marks, key=lambda mark: mark.start)
 
 
 def marks_in_own_words(text: str, finding: Finding) -> list[Mark]:
     """For a finding's claim or explanation."""
-    sources = [(finding, list(_known_numbers(finding)))]
-    return [_marked(number, 0, sources) for number in written(text)]
+    sources, taken = [(finding, list(_known_numbers(finding)))], set[_Known]()
+    return [_marked(number, 0, sources, taken) for number in written(text)]
 
 
 def unsourced(text: str, marks: Sequence[Mark]) -> list[str]:
     return list(dict.fromkeys(text[mark.start : mark.end] for mark in marks if mark.is_number and not mark.finding))
 
 
-def _marked(number: Written, offset: int, sources: Sequence[tuple[Finding, list[_Known]]]) -> Mark:
+def _marked(number: Written, offset: int, sources: Sequence[tuple[Finding, list[_Known]]], taken: set[_Known]) -> Mark:
+    """Where several would do, the best fit; and equal figures are taken in turn, as in "2.6 hours, from 2.6"."""
+
+    def misfit(one: _Known) -> tuple[bool, ...]:
+        inexact = abs(one.value) != number.digits * number.scale
+        return not one.figure, number.percent != (one.unit in ("%", "pp")), inexact, bool(one.figure) and one in taken
+
     start, end = offset + number.start, offset + number.end
     for finding, numbers in sources:
-        for one in numbers:
-            if number.may_mean(one.value, one.unit):
-                return Mark(start, end, True, finding, one.figure, one.source)
+        if fitting := [one for one in numbers if number.may_mean(one.value, one.unit)]:
+            taken.add(best := min(fitting, key=misfit))
+            return Mark(start, end, True, finding, best.figure, best.source)
     return Mark(start, end, True)
 
 

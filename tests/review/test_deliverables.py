@@ -47,6 +47,15 @@ def test_comments_go_as_one_review_and_the_next_version_answers_each(desk, lab):
     assert (run.cause, len(lab.events(run, "review"))) == ("open_items", 1)
 
 
+def test_a_comment_keeps_its_words_after_a_nul_in_the_deliverable(desk):
+    run = desk.start(write(0, Revenue="\0\0 It fell sharply, we think."))
+    at = desk.book.current.text.encode().index(b"sharply")
+    deliverables.add_comment(desk.reviewer, run.uid, 1, "How much?", at, at + 7)
+    deliverables.send_review(desk.reviewer, run.uid)
+
+    assert desk.book.comments[0].quote == "sharply"
+
+
 def test_the_prompt_never_holds_an_old_draft(desk, lab):
     def read_it(request):
         return call("read_evidence", ref=desk.book.current.event.evidence)

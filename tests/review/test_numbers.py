@@ -140,6 +140,16 @@ def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
     assert [text[m.start : m.end] for m in marks if not m.is_number and not m.finding] == ["F7"]
 
 
+def test_a_number_takes_the_figure_that_fits_best_and_equal_figures_are_taken_in_turn():
+    values = {"near": ("10.7", ""), "share": ("11", "%"), "now": ("11", ""), "before": ("11", "")}
+    figures = tuple(Figure(name, Decimal(value), unit) for name, (value, unit) in values.items())
+    findings = {"F1": SimpleNamespace(text=FindingText("", figures=figures), decision=None)}
+
+    marks = marks_in("It stayed at 11 from 11, or 11% [F1].\n\nStill 11.", findings)
+
+    assert [mark.figure for mark in marks if mark.is_number] == ["now", "before", "share", "now"]
+
+
 def test_a_heading_inside_a_code_fence_begins_no_section():
     text = revised("# T", [("A", "```\n## no\n```"), ("Caveats", "c"), ("B", "b")], [])
 

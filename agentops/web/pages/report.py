@@ -89,6 +89,7 @@ def _reading(case: Case, version: Version, on: str) -> dict[str, Any]:
         "not_mine": [(finding, case.who_judges(finding)) for finding in pending if not case.may_judge(finding)],
         "frozen": frozen,
         "definitions": [(case.metric_title(name), one) for name, one in frozen.definitions.items()] if frozen else [],
+        "sources": [(ref, case.source_name(ref)) for ref in frozen.evidence_refs] if frozen else [],
         "cards": [Card(case, book.by_name[one.name], links) for one in frozen.findings] if frozen else [],
     }
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from compaction.messages import Span
@@ -13,9 +14,10 @@ from runs.record import events as e
 from runs.record.casebook import Finding
 from runs.record.finding_text import Figure
 from runs.review.rulings import Objection, objections
+from runs.views.excerpts import is_binary, visible
 from runs.views.reviewing.case import Case
 from runs.views.reviewing.links import Links
-from runs.views.sources import ShownSource, shown_source, span_url
+from runs.views.sources import MAX_CITED_BYTES, Entry, ShownSource, shown_source, span_url
 
 PAGE_FINDINGS = 10
 # Each is read and parsed, and a finding may have 60. Every figure links to its own in any case.
@@ -49,6 +51,7 @@ class Support:
     """Cited rows, and the labels of the figures that are read from them."""
 
     source: ShownSource
+    name: str
     labels: list[str]
 
 
@@ -134,10 +137,22 @@ class Card:
         for span in self._places[:MOST_SHOWN_SOURCES]:
             read = [one.name for one in self.finding.text.figures if one.source and _holds(span, one.source)]
             shown = shown_source(self.case.run.workspace, span, context_lines=int(len(self._places) == 1))
-            found.append(
-                Support(replace(shown, url=self.links.url(self.finding, span=span)), [*map(self._label, read)])
-            )
+            shown = self._as_a_line(shown) if shown.kind == "binary" else shown
+            linked = replace(shown, url=self.links.url(self.finding, span=span))
+            found.append(Support(linked, self.case.source_name(span.ref), [*map(self._label, read)]))
         return found
+
+    def _as_a_line(self, shown: ShownSource) -> ShownSource:
+        """A tool may return text as bytes, and what is quoted from those can be read all the same."""
+        span, read = shown.span, self.finding.texts
+        end = min(span.end, span.start + MAX_CITED_BYTES)
+        before = (read(span.ref, max(span.start - _LONGEST_ROW_BYTES, 0), span.start) or b"").rpartition(b"\n")[2]
+        cited, after = read(span.ref, span.start, end) or b"", read(span.ref, end, end + _LONGEST_ROW_BYTES)
+        line = (before, cited, (after or b"").partition(b"\n")[0].rstrip())
+        if is_binary(b"".join(line)):
+            return shown
+        html = format_html("{}<mark>{}</mark>{}", *map(visible, line))
+        return replace(shown, kind="lines", entries=(Entry("", html, True),), cut=end < span.end)
 
     @property
     def further_sources(self) -> list[tuple[Span, str]]:
@@ -162,14 +177,16 @@ class Card:
         return not re.search(rb"[}\]]|(?<!,)\n", between or b"")
 
     def _label(self, name: str) -> str:
-        """`arr_start` is "ARR start" where the finding or its definitions write ARR."""
+        """`arr_start` is "ARR start" where the finding writes ARR, or those are its metric's initials."""
         words = " ".join(word.upper() if word.upper() in self._capitals else word for word in name.split("_")).strip()
+        words = re.sub(r"(?<=\b\d{4}) (?=\d\d\b)", "-", words)
         return words[:1].upper() + words[1:] or name
 
     @cached_property
     def _capitals(self) -> set[str]:
         texts = [self.finding.text.claim, self.finding.text.explanation, *(text for *_, text in self.definitions)]
-        return set(re.findall(r"\b[A-Z][A-Z0-9]{1,5}\b", " ".join(texts)))
+        initials = {"".join(word[0] for word in title.upper().split()) for _, title, *_ in self.definitions}
+        return {*re.findall(r"\b[A-Z][A-Z0-9]{1,5}\b", " ".join(texts)), *initials}
 
 
 def _holds(outer: Span, inner: Span) -> bool:

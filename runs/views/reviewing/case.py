@@ -6,6 +6,7 @@ from functools import cached_property
 
 from access.actors import Actor, actor_names
 from access.errors import Conflict
+from evidence.models import Evidence
 from evidence.reading import Texts
 from runs.agents import metrics
 from runs.agents.definition import GROUP, Definition
@@ -15,6 +16,7 @@ from runs.models import Run
 from runs.record import events as e
 from runs.record.casebook import Casebook, Finding
 from runs.record.reading import event_at, load_state
+from runs.record.sources import origin_of
 from runs.review import deliverables, findings
 from runs.review.authority import ANY_MEMBER
 
@@ -101,6 +103,15 @@ class Case:
         content = self.book.texts(self._definition_refs.get((metric, version), ""))
         return "This definition has been erased." if content is None else content.decode(errors="replace")
 
+    def source_name(self, ref: str) -> str:
+        """The tool that returned it, in words."""
+        if ref not in self._names:
+            evidence = Evidence.objects.filter(workspace=self.run.workspace, ref=ref).first()
+            origin = evidence and origin_of(evidence)
+            tool = origin.payload.tool if origin and isinstance(origin.payload, e.ToolResult) else "what a person wrote"
+            self._names[ref] = tool.replace("_", " ").capitalize() if origin else "Source"
+        return self._names[ref]
+
     def name_of(self, actor_id: str) -> str:
         if actor_id not in self._names:
             self._names[actor_id] = actor_names([actor_id]).get(actor_id, "a former member")
@@ -118,6 +129,7 @@ class Case:
 
     @cached_property
     def _names(self) -> dict[str, str]:
+        """By a person's id or a source's reference."""
         return {"": "the agent"}
 
     @cached_property

@@ -1,7 +1,7 @@
 """Comments as they are shown, and the place in a version's source of the words that a person picked."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
@@ -41,9 +41,11 @@ def remarks(case: Case) -> list[Remark]:
     for comment in case.book.comments:
         made, answer = comment.made, comment.answer and comment.answer.payload
         outcome, version = (answer.outcome, answer.version) if isinstance(answer, e.CommentAnswered) else ("", 0)
-        said = (made.version, made.anchor.start if made.anchor else None, comment.quote, comment.text)
-        sent = (comment.name, comment.event.at, outcome, comment.answer_text, version)
-        found.append(Remark(*said, case.name_of(made.by), 0, *sent))
+        start = made.anchor.start if made.anchor else None
+        said = Remark(made.version, start, comment.quote, comment.text, case.name_of(made.by), name=comment.name)
+        found.append(
+            replace(said, at=comment.event.at, outcome=outcome, answer=comment.answer_text, answered_in=version)
+        )
     versions = {version.number: version for version in case.book.versions}
     for draft in [] if case.closed else drafts(case.actor, case.run):
         on = versions.get(draft.version)
