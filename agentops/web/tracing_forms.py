@@ -14,11 +14,11 @@ class EffectFilterForm(forms.Form):
         label="Words or values",
         required=False,
         max_length=MAX_WORDS_CHARACTERS,
-        widget=forms.TextInput({"type": "search", "placeholder": "account 72", "data-shortcut": "/"}),
+        widget=forms.TextInput({"type": "search", "placeholder": "account 72", "size": 12, "data-shortcut": "/"}),
     )
-    tool = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 12}))
+    tool = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 9}))
     agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
-    person = forms.CharField(required=False, max_length=150, widget=forms.TextInput({"size": 10}))
+    person = forms.CharField(required=False, max_length=150, widget=forms.TextInput({"size": 8}))
     outcome = forms.ChoiceField(required=False, choices=[("", "Any real one"), *FILTER_OUTCOMES.items()])
     since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))

@@ -56,7 +56,7 @@ class Prompts:
         text = message_text(message, self.read)
         if message.kind != "reply":
             return text
-        # With their names too, which `message_text` leaves out.
+        # `message_text` gives the values of its arguments, and a fact may include their names.
         return "\n".join([text, *(call.function.arguments for call in shown_reply(message, self.read).tool_calls)])
 
     def holding(self, messages: Iterable[Message]) -> list[Message]:
@@ -102,6 +102,8 @@ class Prompts:
             treatment, reason = "summarised", "an earlier summary held it, and was replaced"
         elif holder.kind in ("earlier", "state"):
             reason = "only the text that the last compaction wrote still held it"
+        if treatment == "summarised" and self._any_holds(summary.span for summary in epoch.summaries):
+            treatment, reason = "removed", "the summary has it, but was cut to fit"
         made = {ev.seq: ev.payload for ev in events if isinstance(ev.payload, e.SummaryMade) and not ev.payload.failure}
         fresh = [seq for seq in epoch.summary_seqs if seq in made] if treatment == "summarised" else []
         summary = next((seq for seq in fresh if holder.step <= made[seq].last_step), fresh[-1] if fresh else None)
@@ -110,4 +112,7 @@ class Prompts:
     def _was_summarised_again(self, previous: e.EpochStarted, epoch: e.EpochStarted) -> bool:
         old: set[Span] = {summary.span for summary in previous.summaries}
         replaced = bool(epoch.summaries) and not old & {summary.span for summary in epoch.summaries}
-        return replaced and any(self._words.is_in(render([span], self.read)) for span in old)
+        return replaced and self._any_holds(old)
+
+    def _any_holds(self, spans: Iterable[Span]) -> bool:
+        return any(self._words.is_in(render([span], self.read)) for span in spans)

@@ -38,6 +38,8 @@ class Dependent:
     status: str = ""
     # What it cites of this evidence; None if it names the evidence as a whole, or rests on it through findings.
     span: Span | None = None
+    # Of a finding or a version.
+    number: int | None = None
 
 
 @dataclass
@@ -103,7 +105,7 @@ def _direct(book: Casebook, events: list[e.Event], wanted: Span) -> Iterator[Dep
             case e.FindingMade(number=number):
                 finding = book.by_name.get(f"F{number}")
                 claim, status = (one_line(finding.claim), finding.status) if finding else ("", "rolled back")
-                yield Dependent("finding", *at, f"Finding F{number}", claim, status, span)
+                yield Dependent("finding", *at, f"Finding F{number}", claim, status, span, number)
             case e.FindingRejected(number=number):
                 status = "rolled back" if event.seq in state.dropped else ""
                 yield Dependent("verdict", *at, f"A reviewer's source against F{number}", "", status, span)
@@ -128,4 +130,5 @@ def _versions(book: Casebook, events: list[e.Event], resting: Resting) -> Iterat
         status = "earlier" if version is not book.current else "accepted" if book.state.accepted else "current"
         sections = one_line(", ".join(titles_citing(version.text, names.values())))
         title = f"Deliverable, version {version.number}"
-        yield Dependent("deliverable", book.run.uid, version.event.seq, title, sections and f"In {sections}", status)
+        where = sections and f"In {sections}"
+        yield Dependent("deliverable", book.run.uid, version.event.seq, title, where, status, number=version.number)

@@ -13,8 +13,9 @@ from runs.insights.effects import EffectFilter, Search
 from runs.operating import forking, rollback
 from runs.record.verify import verify_run
 from runs.review import approvals
+from runs.schedules.models import Schedule, ScheduledStart
 from tests.support import agents
-from tests.support.agents import REFUND, call
+from tests.support.agents import REFUND, call, script
 from tests.web.site import run_in_doubt
 
 LIMIT = '''
@@ -102,6 +103,22 @@ def test_undone_rolled_back_copied_and_stubbed_effects_are_told_apart(lab, read,
     stopped = read("/effects/", q="A")
     assert "The search stopped after 2 effects" in stopped.text
     assert len(read("/effects/" + stopped.link(rel="next")).links("/effect/")) == 1
+
+
+def test_a_subtasks_effect_leads_to_its_parent_and_the_schedule_behind_that(lab, read):
+    tables = '[subtasks.payer]\ndescription = "Pays"\ninstructions = "instructions.md"\ntools = ["pay"]\nsteps = 1\n'
+    run = lab.start(tables=tables)
+    schedule = Schedule.objects.create(uid="s", workspace=run.workspace, name="nightly")
+    ScheduledStart.objects.create(schedule=schedule, run=run, due_ms=0, last_due_ms=0, noted_ms=0, outcome="started")
+    parent, child = script(call("delegate", subtask="payer", goal="Pay A.")), script(call("pay", invoice="A"))
+    lab.brain = lambda request: (child if request["messages"][1]["content"].startswith("Pay A.") else parent)(request)
+    lab.go_on(run)
+
+    page = read(read("/effects/", person="cli").links("/effect/")[0])
+
+    assert f"{run.uid} , which was started by the schedule nightly , for the command line" in page.text
+    assert "The goal that the parent's model wrote" in page.text
+    assert "Subtask payer" in read(page.links("/evidence/")[-1]).text
 
 
 def test_a_call_in_doubt_says_so(lab, found):

@@ -11,7 +11,7 @@ from runs.insights.chain import chain_of
 from runs.insights.history import NEAR
 from runs.insights.matching import Range
 from runs.insights.origins import origins_at
-from runs.insights.resting import resting_on
+from runs.insights.resting import Dependent, resting_on
 from runs.models import Run
 from runs.record.events import Event
 
@@ -27,6 +27,16 @@ _TONES = {
 @register.filter
 def span_url(span: Span) -> str:
     return f"{reverse('evidence', args=[span.ref])}?range={span.start}-{span.end}"
+
+
+@register.filter
+def dependent_url(it: Dependent) -> str:
+    """A reviewer is led to the plain pages where there is one, and not to the timeline."""
+    if it.kind == "deliverable":
+        return f"{reverse('report', args=[it.run])}?version={it.number}"
+    if it.kind == "finding" and it.status != "rolled back":
+        return f"{reverse('review', args=[it.run])}#F{it.number}"
+    return reverse("event", args=[it.run, it.seq])
 
 
 @register.filter
