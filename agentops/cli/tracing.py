@@ -152,7 +152,8 @@ def _effect_text(effect: Effect) -> str:
         f"{effect.run.agent_name} v{effect.version}, started by {effect.starter.words}",
         f"Ordered by {effect.ordered_by}, to undo an effect" if effect.ordered_by else "",
         f"Said: {one_line(said)}" if (said := effect.said.text or effect.reasoning.text) else "",
-        f"{'Approved' if approval.approved else 'Rejected'} by {approval.by} {approval.reason}" if approval else "",
+        f"{'Approved' if approval.approved else 'Rejected'} by {approval.by}" if approval else "",
+        f"Their reason: {approval.reason}" if approval and approval.reason else "",
         f"Result: {one_line(effect.result.text or effect.result.loss)}" if effect.result else "",
         f"Changed: {effect.attached.gist}" if effect.attached and effect.attached.gist else "",
     ]
