@@ -193,7 +193,8 @@ def _append_ending(session: Session, start: Started, ending: Result | Interrupte
         if ending.payload.tool == "milestone" and ending.payload.outcome == "ok":
             journal.checkpoint("phase")
         return
-    journal.append(ending.payload, ending.evidence)
+    for entry in (*ending.before, (ending.payload, ending.evidence)):
+        journal.append(*entry)
     if ending.payload.cause == "not_started":
         why = ending.evidence.content.decode(errors="replace")
         stop(journal, "failed", "tool_unavailable", f"{ending.payload.tool} could not start: {why}")

@@ -1,6 +1,7 @@
 """Running calls that have been started, and turning how each ended into an event that is ready to append."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -40,6 +41,7 @@ class Started:
 class Interrupted:
     payload: e.CallInterrupted
     evidence: Draft
+    before: Sequence[Entry] = ()
 
 
 def call_context(session: Session, allowed: Allowed) -> CallContext:
@@ -122,7 +124,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
             return Interrupted(interrupted, session.journal.prepare(outcome.content))
         case "raised" if outcome.in_doubt:
             unsure = e.CallInterrupted(start.call, name, "unsure", len(outcome.content))
-            return Interrupted(unsure, session.journal.prepare(outcome.content))
+            return Interrupted(unsure, session.journal.prepare(outcome.content), attached(session, start.call, outcome))
         case "raised":
             failure: e.Outcome = "passing" if outcome.passing else "failed"
             return make_result(

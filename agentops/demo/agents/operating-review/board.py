@@ -24,9 +24,8 @@ def publish(
     change = {"before": _posted(month).get("notice"), "after": notice, "revision": f"{month} version {version}"}
     attach(**change)
     draft = _file(month).with_suffix(f".{os.getpid()}")
-    draft.write_text(
-        json.dumps({"key": idempotency_key, "notice": notice, "change": change, "report": run_deliverable})
-    )
+    posted = {"key": idempotency_key, "notice": notice, "change": change, "report": run_deliverable}
+    draft.write_text(json.dumps(posted))
     draft.replace(_file(month))
     return notice
 
