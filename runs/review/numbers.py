@@ -39,10 +39,12 @@ _SCALES = {
     "bn": 10**9,
     "billion": 10**9,
 }
+# Pasted text often has a no-break space between a number and its unit.
+_SPACE = r"[ \xa0\u202f]"
 _WRITTEN = re.compile(
     rf"{'|'.join(_NOT_A_QUANTITY)}|(?P<number>(?P<sign>(?<![\w%)])[-−+])?[$€£¥]?"
     r"(?P<digits>\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?(?!\d)|\d{1,30}(?:\.\d{1,30})?)"
-    r"(?:(?P<percent> ?%)|(?P<scale>[万亿]|(?i:k|mn?|bn?)\b| (?:thousand|million|billion)\b))?)",
+    rf"(?:(?P<percent>{_SPACE}?%)|(?P<scale>[万亿]|(?i:k|mn?|bn?)\b|{_SPACE}(?:thousand|million|billion)\b))?)",
     re.ASCII | re.MULTILINE,
 )
 

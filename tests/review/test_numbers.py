@@ -118,6 +118,11 @@ def test_dates_and_names_are_not_quantities():
     assert found == ["2", "1,204", "-3.5%", "$2026", "1.2M", "5.5%", "4.8万", "12", "9"]
 
 
+def test_a_no_break_space_keeps_a_number_with_its_unit():
+    money, share = written("$4.1\xa0million, or 96\u202f%")
+    assert (money.scale, share.percent) == (10**6, True)
+
+
 def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
     def finding(**values):
         figures = tuple(Figure(name, Decimal(value), unit) for name, (value, unit) in values.items())

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.test import Client
 
 from access.models import User
+from evidence.models import Evidence
 from runs.review import deliverables, findings
 from tests.support.reporting import FIRST, ROWS, write
 from tests.web.site import Page
@@ -163,6 +164,23 @@ def test_an_accepted_report_is_frozen_listed_and_exported_as_one_file(desk, fion
     ):
         assert words in file.text
     assert "Anew." not in file.text
+
+
+def test_the_pages_outlast_erasures(desk, fiona):
+    run = desk.start(desk.nrr(), desk.tickets(), FIRST)
+    deliverables.accept(desk.finance, run.uid, 1)
+    book, at = desk.book, f"/runs/{run.uid}/"
+    frozen = desk.lab.events(run, "deliverable_accepted")[0].evidence
+
+    for ref, page, words in (
+        (desk.rows, "review/", "This source has been erased"),
+        (book.findings[0].event.evidence, "report/", "96.0% no source"),
+        (frozen, "report/", "What was frozen with it has been erased"),
+        (book.current.event.evidence, "report/", "[erased: "),
+    ):
+        Evidence.objects.filter(ref=ref).update(blob=None, salt=None)
+        assert words in Page(fiona.get(at + page)).text
+    assert [fiona.get(at + page).status_code for page in ("review/", "report/download/")] == [200, 409]
 
 
 def test_correcting_a_definition_says_first_what_it_puts_out_of_date(desk, fiona, remy):
