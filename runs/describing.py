@@ -30,7 +30,7 @@ def describe(event: e.Event) -> str:
         case e.EpochStarted(cause="start") as epoch:
             return f"First prompt, about {epoch.tokens:,} tokens"
         case e.EpochStarted() as epoch if not epoch.is_compaction:
-            return f"Prompt rebuilt, about {epoch.tokens_after:,} tokens"
+            return f"Prompt rebuilt{_REBUILT_FOR.get(epoch.cause, '')}, about {epoch.tokens_after:,} tokens"
         case e.EpochStarted() as epoch:
             return f"Compacted from about {epoch.tokens_before:,} to {epoch.tokens_after:,} tokens"
         case e.MessageAdded(delivered=True):
@@ -106,9 +106,39 @@ def describe(event: e.Event) -> str:
             return f"{counted(len(refs), 'result')} out of date"
         case e.SourceFile(format=format_name):
             return f"Source file ({format_name})"
-    return _PLAIN.get(type(event.payload), event.kind)
+        case e.Annotated(event=seq):
+            return f"Note on event {seq:,}"
+    return _reviewing(event.payload) or _PLAIN.get(type(event.payload), event.kind)
 
 
+def _reviewing(payload: e.Payload) -> str:
+    match payload:
+        case e.DefinitionGiven(metric=metric, version=version):
+            return f"Definition of {metric}, version {version}"
+        case e.Invalidated(findings=findings):
+            return f"A corrected definition put {counted(len(findings), 'finding')} out of date"
+        case e.PriorGiven(period=period):
+            return f"The accepted deliverable of {period or 'the last period'}"
+        case e.FindingMade(number=number, metric=metric):
+            return f"Finding F{number}" + (f" on {metric}" if metric else "")
+        case e.FindingAccepted(number=number):
+            return f"Accepted F{number}"
+        case e.FindingRejected(number=number, corrected=corrected):
+            return f"{'Corrected' if corrected else 'Rejected'} F{number}"
+        case e.DeliverableWritten(version=version, by=by):
+            return f"{'Edited' if by else 'Wrote'} the deliverable: version {version}"
+        case e.Commented(number=number, version=version):
+            return f"Comment C{number} on version {version}"
+        case e.ReviewSent(version=version, comments=comments):
+            return f"Sent version {version} back with {counted(comments, 'comment')}"
+        case e.CommentAnswered(outcome=outcome, version=version):
+            return f"{'Dealt with' if outcome == 'done' else 'Declined'} a comment in version {version}"
+        case e.DeliverableAccepted(version=version):
+            return f"Accepted the deliverable: version {version}"
+    return ""
+
+
+_REBUILT_FOR = {"definition": " for a corrected definition", "revision": " for a revision"}
 _AGAIN: dict[e.AskedAgain, str] = {
     "": "",
     "expired": " again: the last one expired",
@@ -131,6 +161,7 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.Superseded: "Replaced by a new version",
     e.ArgumentsEdited: "Arguments edited",
     e.RunResumed: "Resumed",
+    e.ToolAttached: "Attached by the tool, for people",
     e.SourceNamed: "File name",
     e.ImportFinished: "Import finished",
 }

@@ -24,11 +24,13 @@ document.addEventListener("keydown", (event) => {
   }
   if (!isShortcut(event)) return;
   if (event.key === "j" || event.key === "k") moveAmongItems(event.key === "j" ? 1 : -1);
-  const target = all("[data-shortcut]:not([inert])").find((element) => element.dataset.shortcut === event.key);
+  const target = all("[data-shortcut]:not([inert], [hidden])").find((element) => element.dataset.shortcut === event.key);
   if (!target) return;
   event.preventDefault();
   if (target.matches("input")) target.select();
+  else if (target.matches("textarea")) target.focus();
   else target.click();
+  if (target.matches("summary")) target.focus();
 });
 
 document.addEventListener("click", (event) => {

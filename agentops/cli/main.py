@@ -61,6 +61,7 @@ COMMANDS = {
     "show": ("reading", "show", "Show one run."),
     "events": ("reading", "events", "List a run's events."),
     "search": ("searching", "search", "Search whole outputs, in one run or all."),
+    "note": ("annotating", "note", "Write a note on an event, for people."),
     "evidence": ("reading", "evidence", "Print the original bytes of a reference."),
     "prompt": ("reading", "prompt", "Print the request that was answered at a step."),
     "trace": ("tracing", "trace", "Show where a piece of evidence came from, and what rests on it."),

@@ -6,20 +6,24 @@ from django.template.loader import render_to_string
 
 from access.actors import Actor
 from runs.finding import find_run
+from runs.models import Run
+from runs.record.events import Annotated
+from runs.record.reading import decoded, stored
 from runs.record.state import FINAL
+from runs.views.browsing import PAGE_EVENTS, events_in
+from runs.views.entries import Entry, entries_of
 from runs.views.kin import MOST_OFFSPRING
 from runs.views.listing import shown_status
 from runs.views.overview import header, overview
-from runs.views.timeline import PAGE_ROWS, rows_between
 
 # A page that is further behind than it could hold starts again from the tail.
-MAX_ROWS_BEHIND = 4 * PAGE_ROWS
+MAX_EVENTS_BEHIND = 4 * PAGE_EVENTS
 _REGIONS = ("status", "controls", "situation", "totals")
 
 
 class Feed:
     def __init__(self, run_id: str, after: int | None) -> None:
-        """`after` is the page's last row; None for a page that shows earlier events and wants only the header."""
+        """`after` is the page's last event; None for a page that shows earlier events and wants only the header."""
         self._run_id = run_id
         self._after = after
         self._told: tuple[int, str] | None = None
@@ -49,8 +53,16 @@ class Feed:
         self._told, self._backing_off = standing, head.state.retry_at_ms > 0
         self._regions.update(regions)
         if self._after is not None and self._after < run.head_seq:
-            first = self._after + 1 if run.head_seq - self._after <= MAX_ROWS_BEHIND else run.head_seq - PAGE_ROWS + 1
-            rows = rows_between(run, first, run.head_seq)
-            news.update(first=first, rows=render_to_string("runs/parts/rows.html", {**context, "rows": rows}))
+            near = run.head_seq - self._after <= MAX_EVENTS_BEHIND
+            first = self._after + 1 if near else run.head_seq - PAGE_EVENTS + 1
+            context["entries"] = _changed_since(run, first)
+            news.update(first=first, rows=render_to_string("runs/parts/rows.html", context))
             self._after = run.head_seq
         return news if changed or ended or "rows" in news else None
+
+
+def _changed_since(run: Run, first: int) -> list[Entry]:
+    """New rows, and earlier ones whose call has gone on or that have been given a note."""
+    events = events_in(run, first, run.head_seq)
+    noted = [event.payload.event for event in events if isinstance(event.payload, Annotated)]
+    return entries_of(run, [*decoded(stored(run).filter(seq__in=noted)), *events])

@@ -6,33 +6,42 @@ from typing import ClassVar
 import msgspec
 
 from compaction.wire import Call
+from runs.annotating import notes_by_event
 from runs.describing import describe
 from runs.models import Run
 from runs.operating.effects import completed_effect
 from runs.record import events as e
+from runs.record.finding_text import FindingText, VerdictText
 from runs.record.ledger import is_released
 from runs.record.reading import decoded, stored
 from runs.record.state import State
 from runs.views.compactions import Compaction, compaction_at, rewrite_of
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, indented_json, one_line
 from runs.views.fates import FateTable, fate_table
+from runs.views.judging import read_text
 from runs.views.milestones import ShownMilestone, shown_milestone
+from runs.views.pairing import with_their_calls
 from runs.views.quoting import Quoted, quoted, refs_shown
 from runs.views.repeats import repeated_results
 from runs.views.replies import reply_within
 from runs.views.summaries import ShownSummary, corrections_of, shown_summaries
+from runs.views.survey import REVIEWING
 from runs.views.telling import delivery_of, letter_ref
 from runs.views.timeline import authors, parts_of, title_of
 
 TEXT_ROOM = 12_000
 ARGUMENT_ROOM = 3_000
 MAX_CALLS = 12
+_MOST_NOTES, _NOTE_ROOM = 20, 2_000
+_MOST_OF_A_CALL = 30
 # A call's start and its result are looked for among this many events of their step.
 _STEP_EVENTS = 200
 _TEXT_TITLES: tuple[tuple[tuple[type[e.Payload], ...], str], ...] = (
     ((e.RolledBack, e.Forked, e.Superseded, e.RunResumed, e.RuleRetired, e.RepeatAllowed), "Reason"),
     ((e.UndoOrdered, e.SubtaskStarted, e.QuestionAsked), "Arguments"),
     ((e.ResultSubmitted, e.SubtaskEnded), "Result"),
+    ((e.ToolAttached,), "Attachment"),
+    ((e.ApprovalRequested, e.ArgumentsEdited), "Arguments"),
 )
 
 
@@ -119,6 +128,47 @@ class OtherView(Inspected):
         return next((title for kinds, title in _TEXT_TITLES if isinstance(self.event.payload, kinds)), "Text")
 
 
+@dataclass(frozen=True)
+class ReviewView(Inspected):
+    part = "reviewing"
+    by: str
+    finding: FindingText | None
+    verdict: VerdictText | None
+    # The finding that a verdict is on.
+    judged: FindingText | None
+    # The words that a comment is about, or a claim whose finding cannot be read.
+    about: Quoted | None
+    text: Excerpt | None
+
+
+@dataclass(frozen=True)
+class Note:
+    event: e.Event
+    by: str
+    text: Excerpt | None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    # The events of its call, each with its title; empty unless there are others.
+    call: list[tuple[e.Event, str]]
+    # The latest notes on it or on the rest of its call, and how many come before those.
+    notes: list[Note]
+    earlier_notes: int
+
+
+def surroundings(run: Run, event: e.Event) -> Surroundings:
+    (call,), by_event = with_their_calls(run, [event]), notes_by_event(run)
+    notes = sorted((note for other in call for note in by_event.get(other.seq, ())), key=lambda note: note.seq)
+    latest = notes[-_MOST_NOTES:]
+    shelf, names = Shelf(run.workspace, [note.evidence for note in latest]), authors(latest)
+    return Surroundings(
+        [(other, title_of(other)) for other in call[-_MOST_OF_A_CALL:]] if len(call) > 1 else [],
+        [Note(note, names.get(note.seq, ""), shelf.excerpt(note.evidence, _NOTE_ROOM)) for note in latest],
+        len(notes) - len(latest),
+    )
+
+
 def inspect(run: Run, state: State, event: e.Event, first_fate: int = 0, every_fate: bool = False) -> Inspected:
     match event.payload:
         case e.ModelReplied() as replied:
@@ -139,7 +189,24 @@ def inspect(run: Run, state: State, event: e.Event, first_fate: int = 0, every_f
         case e.MilestoneReached():
             milestone = shown_milestone(Shelf(run.workspace, [event.evidence]), event.evidence)
             return MilestoneView(event, "Milestone", milestone)
-    return _other(run, state, event)
+    return _reviewing(run, event) if isinstance(event.payload, REVIEWING) else _other(run, state, event)
+
+
+def _reviewing(run: Run, event: e.Event) -> ReviewView:
+    payload, ref = event.payload, event.evidence
+    span = payload.claim if isinstance(payload, e.FindingJudged) else getattr(payload, "anchor", None)
+    shelf = Shelf(run.workspace, [ref, span.ref if span else None])
+    judged = read_text(shelf, span.ref, FindingText) if span and isinstance(payload, e.FindingJudged) else None
+    return ReviewView(
+        event,
+        describe(event),
+        by=authors([event]).get(event.seq, ""),
+        finding=read_text(shelf, ref, FindingText) if isinstance(payload, e.FindingMade) else None,
+        verdict=read_text(shelf, ref, VerdictText) if isinstance(payload, e.FindingJudged) else None,
+        judged=judged,
+        about=quoted((span,), shelf, ARGUMENT_ROOM) if span and not judged else None,
+        text=shelf.excerpt(ref, TEXT_ROOM, indent=True),
+    )
 
 
 def _reopening(run: Run, event: e.Event, epoch: e.EpochStarted, first_fate: int) -> ReopeningView:

@@ -7,7 +7,7 @@ from django.db.models import OuterRef, Subquery
 from access.actors import Actor
 from runs.engine import leases
 from runs.finding import RunFilter, list_runs
-from runs.models import Run, StoredEvent
+from runs.models import InboxItem, Run, StoredEvent
 from runs.record.events import RolledBack, RunStopped
 from runs.record.state import ACTIVE, FINAL, RESUMABLE
 from runs.situation import describe_cause
@@ -47,6 +47,8 @@ class Attention:
     recent: list[Listed]
     # The statuses that have more runs than are shown.
     overflowing: list[str]
+    # The keys of the runs that wait for a verdict on a finding or a deliverable.
+    in_review: set[int]
 
     @property
     def has_stopped(self) -> bool:
@@ -89,11 +91,14 @@ def attention(actor: Actor) -> Attention:
     recent = sorted(ended, key=lambda run: -run.pk)[:_EACH_STATUS]
     reasons = _stop_reasons([run for run in needing if run.status in NEEDS_A_PERSON])
     shelf = Shelf(actor.workspace, [*(run.title_ref for run in (*needing, *active, *recent)), *reasons.values()])
+    waiting = [run.pk for run in needing if run.cause == "open_items"]
+    to_judge = InboxItem.objects.filter(run_id__in=waiting, kind__in=("finding", "deliverable"))
     return Attention(
         [listed(run, shelf, reasons.get(run.pk)) for run in needing],
         [listed(run, shelf) for run in active],
         [listed(run, shelf) for run in recent],
         [status for status, runs in stopped.items() if len(runs) > _EACH_STATUS],
+        set(to_judge.values_list("run_id", flat=True)),
     )
 
 

@@ -1,10 +1,15 @@
 """A run as a whole: what its page shows above the timeline, and beside it while no event is chosen."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
 
 from access.actors import Actor, actor_names
 from compaction.prices import Usage
-from runs.models import SUBTASK, VERSION, Run
+from evidence.reading import Damaged
+from runs.agents.versions import definition_of
+from runs.models import SUBTASK, VERSION, AgentVersion, Run
 from runs.record import events as e
 from runs.record.ledger import idempotency_key
 from runs.record.reading import decoded, load_state, stored
@@ -49,6 +54,21 @@ class Header:
     stuck_subtasks: list[Run]
     # The first question or exception that is open.
     question: str
+
+    @cached_property
+    def has_review(self) -> bool:
+        """Whether its agent has metrics or a deliverable."""
+        run, state = self.run, self.state
+        if state.definitions or state.findings_made or state.versions_made:
+            return True
+        if not run.agent_name or run.subtask:
+            return False
+        versions = AgentVersion.objects.filter(agent__workspace=run.workspace, agent__name=run.agent_name)
+        version = versions.filter(number=run.agent_version).first()
+        try:
+            return bool(version and definition_of(run.workspace, version).deliverable)
+        except (Damaged, msgspec.DecodeError):
+            return False
 
 
 @dataclass(frozen=True)
@@ -96,7 +116,10 @@ def header(actor: Actor, run: Run) -> Header:
 
 def overview(run: Run, state: State) -> Overview:
     first = run.inherited_seq + 1
-    ends = decoded(stored(run).filter(seq__in=[*range(first, first + _OPENING_EVENTS), run.head_seq]))
+    ends = decoded(stored(run).filter(seq__in=range(first, first + _OPENING_EVENTS)))
+    if run.status == "imported":
+        # Not always its last event, as notes may follow.
+        ends += decoded(stored(run, e.ImportFinished))
     by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated | e.Forked)), "")
     source = next((event for event in ends if isinstance(event.payload, e.SourceFile)), None)
     warnings = next((event.evidence for event in ends if isinstance(event.payload, e.ImportFinished)), None)

@@ -7,8 +7,9 @@ from compaction.messages import Message, Parts
 from evidence.reading import Damaged, Texts
 from runs.models import Run
 from runs.record import events as e
-from runs.record.prompts import Prompt, message_of, request_answered_by
+from runs.record.prompts import PastRequest, Prompt, message_of, request_answered_by
 from runs.record.reading import decoded, event_at, stored
+from runs.views.difference import Difference, difference, rewriter
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, one_line
 from runs.views.fates import MESSAGE_NAMES
 from runs.views.quoting import Quoted, quoted, refs_shown
@@ -47,9 +48,10 @@ class Seen:
     new: int | None = None
     exact: bool | None = None
     damage: str = ""
-    # The epoch that began between this request and the one before, and its cause.
+    # The epoch that began between this request and the one before, and what caused it, in words.
     compaction: int | None = None
     cause: str = ""
+    difference: Difference | None = None
     # The evidence that holds the rest of the request: model, tools, thinking.
     settings: str = ""
 
@@ -71,7 +73,8 @@ def seen(run: Run, event: e.Event, first: int = 1) -> Seen:
     since = before.seq if before else 0
     if not answer.epoch:
         return _imported(run, event, first, since)
-    messages, exact, damage = _rebuilt(run, event, answer)
+    request, damage = _rebuilt(run, event, answer)
+    messages = request.messages
     epoch = event_at(run, answer.epoch).payload
     compacted = since and answer.epoch > since
     fates = epoch.fates if isinstance(epoch, e.EpochStarted) else ()
@@ -94,26 +97,24 @@ def seen(run: Run, event: e.Event, first: int = 1) -> Seen:
         first_new=new[0] if new else None,
         total=len(messages),
         new=len(new),
-        exact=exact,
+        exact=request.exact,
         damage=damage,
         compaction=answer.epoch if compacted else None,
-        cause=epoch.cause if isinstance(epoch, e.EpochStarted) else "",
+        cause=rewriter(epoch.cause) if isinstance(epoch, e.EpochStarted) else "",
+        difference=None if damage else difference(run, event, request),
         settings=epoch.settings if isinstance(epoch, e.EpochStarted) else "",
     )
 
 
-def _rebuilt(
-    run: Run, event: e.Event, answer: e.ModelReplied | e.SummaryMade
-) -> tuple[list[Message], bool | None, str]:
+def _rebuilt(run: Run, event: e.Event, answer: e.ModelReplied | e.SummaryMade) -> tuple[PastRequest, str]:
     """This reads one epoch, which the run's budget bounds."""
     try:
-        request = request_answered_by(run, event)
-        return request.messages, request.exact, ""
+        return request_answered_by(run, event), ""
     except Damaged as error:
         messages = Prompt.load(run, Texts(run.workspace), answer.epoch, event.seq - 1).messages
         if isinstance(answer, e.SummaryMade):
             messages = [*messages[: answer.prefix], answer.ask]
-        return messages, False, str(error)
+        return PastRequest(b"", messages, False), str(error)
 
 
 def _imported(run: Run, event: e.Event, first: int, since: int) -> Seen:

@@ -1,4 +1,4 @@
-"""A window of a run's events, as rows that read as a story. A row never changes once its event is written."""
+"""Events as rows that read as a story. A row never changes once its event is written."""
 
 import re
 from collections.abc import Sequence
@@ -9,20 +9,20 @@ import msgspec
 
 from access.actors import actor_names
 from compaction.messages import Parts, Span
-from runs.describing import describe
+from runs.describing import counted, describe
 from runs.models import Run
 from runs.record import events as e
 from runs.record.decisions import DECISIONS
-from runs.record.reading import decoded, stored
+from runs.record.finding_text import FindingText, VerdictText
 from runs.record.state import State
 from runs.record.task import VERDICTS
 from runs.tools.keeping import KEEPING
 from runs.views.excerpts import Shelf, one_line
+from runs.views.judging import read_text
 from runs.views.milestones import shown_milestone
 from runs.views.quoting import quoted, refs_shown
 from runs.views.replies import reply_within
 
-PAGE_ROWS = 60
 _HEAD_BYTES = 4096
 _LINE = 240
 _HEADING = re.compile(r"^#{1,6} (.+)(?=\n)", re.MULTILINE)
@@ -40,12 +40,15 @@ Look = Literal[
     "notice",
     "branch",
     "subtask",
+    "finding",
+    "file",
+    "comment",
     "problem",
     "done",
     "quiet",
 ]
 # Their evidence is long, and its first line says nothing.
-_UNQUOTED = (e.RequestSettings, e.SourceFile)
+_UNQUOTED = (e.RequestSettings, e.SourceFile, e.DeliverableAccepted)
 # The overview says who started the run, and a check is nobody.
 _UNSIGNED = (e.RunCreated, e.CallChecked)
 _STOP_LOOKS: dict[str, Look] = {"completed": "done", "failed": "problem"}
@@ -65,12 +68,6 @@ class Row:
     by: str = ""
 
     @property
-    def is_ordered(self) -> bool:
-        """A call that a person ordered, or its result."""
-        payload = self.event.payload
-        return isinstance(payload, e.CallStarted | e.ToolResult) and (payload.call or 0) < 0
-
-    @property
     def is_decision(self) -> bool:
         return isinstance(self.event.payload, DECISIONS)
 
@@ -78,37 +75,6 @@ class Row:
     def latency_ms(self) -> int | None:
         payload = self.event.payload
         return payload.latency_ms if isinstance(payload, e.ModelCall | e.ToolResult) else None
-
-
-@dataclass(frozen=True)
-class Timeline:
-    rows: list[Row]
-    first: int
-    last: int
-    head: int
-    page_rows: int = PAGE_ROWS
-
-    @property
-    def earlier(self) -> int | None:
-        return max(self.first - PAGE_ROWS, 1) if self.first > 1 else None
-
-    @property
-    def at_tail(self) -> bool:
-        return self.last >= self.head
-
-
-def timeline(run: Run, first: int | None = None, around: int | None = None) -> Timeline:
-    """From `first`, else around an event, else the tail."""
-    tail = max(run.head_seq - PAGE_ROWS + 1, 1)
-    if first is None:
-        first = tail if around is None else around - PAGE_ROWS // 2
-    first = max(min(first, tail), 1)
-    last = min(first + PAGE_ROWS - 1, run.head_seq)
-    return Timeline(rows_between(run, first, last), first, last, run.head_seq)
-
-
-def rows_between(run: Run, first: int, last: int) -> list[Row]:
-    return rows_of(run, decoded(stored(run).filter(seq__range=(first, last)).order_by("seq")))
 
 
 def rows_of(run: Run, events: Sequence[e.Event]) -> list[Row]:
@@ -122,7 +88,9 @@ def rows_of(run: Run, events: Sequence[e.Event]) -> list[Row]:
 
 
 def is_left_behind(event: e.Event, state: State) -> bool:
-    """A person's decision outlasts a rollback, unless it was dropped."""
+    """A person's decision outlasts a rollback, unless it was dropped; and a note was never the agent's to lose."""
+    if isinstance(event.payload, e.Annotated):
+        return False
     return event.seq in state.dropped if isinstance(event.payload, DECISIONS) else state.is_abandoned(event.seq)
 
 
@@ -153,7 +121,7 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
             if said := reply.content.strip() or reply.reasoning_content.strip():
                 return Row(event, "reply", "", one_line(_unmarked(said), _LINE), thought=not reply.content.strip())
             return Row(event, "reply", "", describe(event), thought=True)
-        case e.UndoOrdered():
+        case e.UndoOrdered() | e.ApprovalRequested():
             return Row(event, "notice", describe(event), _arguments(shelf, ref))
         case e.SubtaskStarted():
             return Row(event, "subtask", describe(event), _arguments(shelf, ref))
@@ -173,6 +141,14 @@ def _row(event: e.Event, shelf: Shelf) -> Row:
             return Row(event, "compaction", "Compacted")
         case e.MilestoneReached():
             return Row(event, "milestone", title_of(event), shown_milestone(shelf, ref).gist)
+        case e.FindingMade() if finding := read_text(shelf, ref, FindingText):
+            return Row(event, "finding", describe(event), one_line(finding.claim, _LINE))
+        case e.FindingJudged() if verdict := read_text(shelf, ref, VerdictText):
+            return Row(
+                event, _look(event.payload), describe(event), one_line(verdict.correction or verdict.reason, _LINE)
+            )
+        case e.DeliverableWritten(findings=findings):
+            return Row(event, "file", describe(event), f"cites {counted(len(findings), 'finding')}")
     if parts := parts_of(event):
         text = one_line("".join(piece.text for piece in quoted(parts, shelf, _HEAD_BYTES).pieces), _LINE)
     else:
@@ -231,6 +207,14 @@ def _look(payload: e.Payload) -> Look:
             return "message"
         case e.ResultSubmitted():
             return "milestone"
+        case e.FindingMade():
+            return "finding"
+        case e.FindingAccepted() | e.DeliverableAccepted():
+            return "done"
+        case e.FindingRejected() | e.Invalidated() | e.ReviewSent():
+            return "notice"
+        case e.Commented() | e.CommentAnswered() | e.Annotated():
+            return "comment"
         case e.NoteMade():
             return "noted"
         case e.Pinned() | e.Unpinned():

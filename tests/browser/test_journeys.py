@@ -15,7 +15,9 @@ pytestmark = [pytest.mark.browser, needs_chromium]
 
 
 def rows(page):
-    return page.locator("#rows li").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
+    """The numbers of the events that have a row."""
+    listed = page.locator("#rows li").evaluate_all("rows => rows.map(row => row.dataset.events)")
+    return sorted(int(seq) for events in listed for seq in events.split())
 
 
 def has_no_gaps(numbers):
@@ -38,7 +40,7 @@ def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install
     expect(page.locator("#run-status")).to_contain_text("stand-in model")
     # The audit, which is the first run, begins once the operating review has been played.
     wait_until(lambda: install.statuses()[0] != "queued", 60)
-    expect(page.locator(f'[data-seq="{rows(page)[-1] + 40}"]')).to_be_attached()
+    expect(page.locator(f'[data-events~="{rows(page)[-1] + 40}"]')).to_be_attached()
 
     # While someone reads further up, rows are added and nothing moves, also across a broken connection.
     page.locator("#rows").evaluate("rows => rows.scrollTo(0, 40)")
@@ -46,22 +48,25 @@ def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install
     before = rows(page)
     for end in sockets[0]:
         end.close()
-    expect(page.locator(f'[data-seq="{before[-1] + 25}"]')).to_be_attached()
+    expect(page.locator(f'[data-events~="{before[-1] + 25}"]')).to_be_attached()
     assert (len(sockets), rows(page)[0], page.locator("#rows").evaluate("rows => rows.scrollTop")) == (2, before[0], 40)
     assert has_no_gaps(rows(page))
+    expect(page.locator("#follow")).to_have_text(re.compile(r"^\d+ new$"))
 
     page.locator("#follow").click()
     expect(status(page)).to_have_text("Completed")
     expect(page.locator(".row.done")).to_be_in_viewport()
     expect(page.locator("#inspector")).to_contain_text("Final answer")
-    assert has_no_gaps(rows(page))
-    assert len(rows(page)) <= 120 < rows(page)[-1]
+    # The first rows may be parallel calls, of which one has gone with both its events.
+    assert has_no_gaps(rows(page)[20:])
+    assert page.locator("#rows li").count() <= 120 < rows(page)[-1]
+    expect(page.locator("#rows")).not_to_contain_text("no result")
 
     late = page.locator(".row.result", has_text="trimmed").last
-    seq = int(late.get_attribute("data-seq"))
+    seq = int(late.get_attribute("data-events").split()[-1])
     late.click()
     expect(page.locator("#inspector")).to_contain_text("What entered the prompt")
-    shown = page.locator("#rows li:visible").evaluate_all("rows => rows.map(row => Number(row.dataset.seq))")
+    shown = page.locator("#rows li:visible a").evaluate_all("links => links.map(a => +a.pathname.split('/')[4])")
     for key, chosen in (("k", shown[shown.index(seq) - 1]), ("j", seq)):
         page.keyboard.press(key)
         expect(page).to_have_url(re.compile(f"/events/{chosen}/$"))

@@ -113,7 +113,9 @@ class Page(HTMLParser):
 
     @property
     def posts_to(self):
-        return {form.get("action") for form in self.all("form", method="post")} - {"/sign-out/"}
+        """Without what every member may do anywhere: signing out, and writing a note."""
+        forms = [form for form in self.all("form", method="post") if "annotate" not in form.get("class", "")]
+        return {form.get("action") for form in forms} - {"/sign-out/"}
 
     def table(self, number=0):
         """The text of each cell, row by row, without the heading."""

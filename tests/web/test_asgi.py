@@ -69,7 +69,7 @@ class Socket:
 
 
 def rows(news):
-    return [int(seq) for seq in re.findall(r'data-seq="(\d+)"', news.get("rows", ""))]
+    return [int(seq) for row in re.findall(r'data-events="([\d ]+)"', news.get("rows", "")) for seq in row.split()]
 
 
 def test_only_members_on_our_own_pages_may_listen(lab, operator, client):
@@ -102,7 +102,10 @@ def test_nudges_alone_bring_every_row_once_in_few_messages(lab, operator, monkey
             return heard
 
     heard = play(listen())
-    assert [seq for news in heard for seq in rows(news)] == list(range(4, lab.fresh(run).head_seq + 1))
+    # A call's row comes again with its result.
+    assert [seq for news in heard for seq in sorted(rows(news)) if seq >= news["first"]] == list(
+        range(4, lab.fresh(run).head_seq + 1)
+    )
     assert len(heard) < 15
 
 
@@ -122,8 +125,8 @@ def test_the_poll_finds_a_dead_worker_and_a_lost_membership(lab, operator, monke
 
 
 def test_a_page_far_behind_gets_only_the_tail_and_a_reviewer_no_forms(lab, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_ROWS_BEHIND", 5)
-    monkeypatch.setattr(feed, "PAGE_ROWS", 3)
+    monkeypatch.setattr(feed, "MAX_EVENTS_BEHIND", 5)
+    monkeypatch.setattr(feed, "PAGE_EVENTS", 3)
     run = actions.pause(lab.actor, lab.start().uid)
     reviewer = Actor(lab.actor.workspace, Role.REVIEWER, "cli")
     watching = feed.Feed(run.uid, 0)

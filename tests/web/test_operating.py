@@ -30,7 +30,8 @@ def value(page, name):
 
 
 def classed(page, name):
-    return {int(row["data-seq"]) for row in page.all("li") if name in row.get("class", "").split()}
+    rows = [row for row in page.all("li") if name in row.get("class", "").split()]
+    return {int(seq) for row in rows for seq in row["data-events"].split()}
 
 
 def inspected(client, lab, run):
@@ -99,7 +100,7 @@ def test_a_rollback_is_previewed_undoes_drops_and_leaves_its_branch_readable(lab
 
     page, ((first, last),) = read(at(run)), lab.state(run).abandoned
     assert classed(page, "abandoned") == set(range(first, last + 1)) - {kept.seq}
-    assert page.text.count("ordered by a person") == 2
+    assert page.text.count("ordered by a person") == 1
     memory = read(at(run, "memory/")).text
     assert (RULE in memory, "Round down." in memory, "Rates are" in memory) == (True, False, False)
     shown = inspected(operator, lab, run)

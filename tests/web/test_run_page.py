@@ -4,7 +4,7 @@ from agentops.demo.standin import Answer
 from agentops.web.markdown import render_markdown
 from evidence.models import Blob, Evidence
 from runs.engine.foreground import drive_until_stopped
-from runs.views.timeline import PAGE_ROWS
+from runs.views.browsing import PAGE_EVENTS
 from tests.support.agents import call, is_summary_request
 from tests.web.site import Page, chat, compacted_run, event_page, exchange, imported
 
@@ -26,8 +26,10 @@ def test_pages_cover_every_event_and_a_step_can_be_reached(admin, read):
     run = long_chat(admin, 50)
     page, seen = read(f"/runs/{run.uid}/"), set()
     while True:
-        assert len(page.rows) == PAGE_ROWS
-        seen.update(page.rows)
+        events = [int(seq) for row in page.all("li") for seq in row.get("data-events", "").split()]
+        # The call at either edge is shown whole.
+        assert PAGE_EVENTS <= len(events) <= PAGE_EVENTS + 2
+        seen.update(events)
         if not (later := page.link(id="page-later")):
             break
         page = read(later)

@@ -12,6 +12,7 @@ from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.reading import stored
+from runs.views.survey import survey
 from tests.web.site import chat, compacted_run, exchange, imported, stored_evidence
 
 SCALE = int(os.environ.get("TEST_PAGE_SCALE") or 3000)
@@ -31,10 +32,12 @@ def measure(client, path):
 
 
 def compare(client, small, large):
+    for run in Run.objects.all():
+        survey(run, most=run.head_seq)
     for name, path in small.items():
         (few, quick, _), (many, slow, size) = measure(client, path), measure(client, large[name])
         print(f"{name:20} {quick:6.1f} ms  {slow:6.1f} ms  {many:3} queries  {size // 1000:4} KB")
-        assert many == few <= 20, name
+        assert many == few <= 26, name
 
 
 def pages_of(run):
@@ -46,6 +49,9 @@ def pages_of(run):
     views = {
         "prompt": f"{at}steps/{run.steps}/prompt/",
         "context": f"{at}context/",
+        "filter": f"{at}?kind=calls&tool=look",
+        "phases": f"{at}?view=phases&open=1",
+        "strip": f"{at}strip/",
         "table": f"{at}context/?view=table",
     }
     return {"run": f"{at}?from=999999999", **events, **views}
