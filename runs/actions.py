@@ -27,11 +27,11 @@ from runs.models import SUBTASK, Run
 from runs.operating.freshness import stale_results
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting, was_just_said
-from runs.operating.resting import take_over
+from runs.operating.resting import has_moved_on, take_over
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, load_state, stored
 from runs.record.repeats import Repeats
 from runs.record.state import APPROVAL, FINAL, HELD, IN_DOUBT, OPEN_ITEMS, QUESTION, RESUMABLE, SUBTASKS, State
 from runs.signals import run_due
@@ -120,6 +120,8 @@ def rerun(actor: Actor, run_id: str, reason: str = "") -> Run:
         raise Conflict(f"Run {run_id} is not a subtask. Fork it at step 0 to start it afresh.")
     if run.status == "cancelled" and run.cause != relatives.RERUN:
         raise Conflict(f"Run {run_id} is cancelled, and its parent has been told so.")
+    if run.status != "cancelled" and (doubt := call_in_doubt(run, load_state(run))):
+        raise Conflict(f"Whether {doubt.tool} took effect is not known. Settle that first.")
     relatives.pass_word(_stop(actor, run_id, "cancelled", "rerun", reason, relatives.RERUN))
     return find_run(actor, parent.uid)
 
@@ -145,8 +147,12 @@ def resume(
     note: str = "",
     reason: str = "",
     not_before_ms: int = 0,
+    seen: int | None = None,
 ) -> Run:
-    """Queues a stopped run, or one whose worker is gone. The agent is given the `note`; the `reason` is for people."""
+    """Queues a stopped run, or one whose worker is gone. The agent is given the `note`; the `reason` is for people.
+
+    `seen` is the run's last event when its briefing was made; if there is a later one, nothing is done.
+    """
     actor.require(Role.OPERATOR, "resume a run")
     journal = Journal(find_run(actor, run_id))
     if journal.state.status in FINAL:
@@ -164,6 +170,8 @@ def resume(
         if state.status == "waiting" and not changed:
             raise Conflict(_WAITING[state.cause].format(run_id))
         if state.status in RESUMABLE or (abandoned and state.status == "running") or changed:
+            if has_moved_on(journal.run, seen):
+                raise Conflict("The run has moved on since you looked. Read the briefing again, then resume it.")
             _require_room(journal.run, replace(state, limits=limits, repeats=Repeats()), limits != state.limits)
             if moved:
                 take_over(journal)

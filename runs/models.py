@@ -201,6 +201,8 @@ class Attempt(models.Model):
     # The event at which a failure stopped being open, as the same call was made again and ended; else 0.
     superseded = models.IntegerField(default=0)
     seq = models.IntegerField()
+    # When it began.
+    at_ms = models.BigIntegerField()
     arguments_ref = models.CharField(max_length=16)
     arguments_size = models.BigIntegerField()
     result_ref = models.CharField(max_length=16, blank=True)

@@ -5,14 +5,19 @@ import click
 from access.actors import Actor, actor_for, command_line_actor
 from access.errors import BadInput, Conflict, NotFound
 from agentops.cli.options import EVENT, run_argument
-from agentops.cli.output import json_option, report, table
+from agentops.cli.output import json_option, note, report, table
 from agentops.cli.reading import print_run
 from runs.finding import find_run
 from runs.review import approvals, items
-from runs.review.inbox import open_items
+from runs.review.inbox import described, open_items
+from runs.clock import now_ms
+from runs.models import Run
+from runs.record import events as e
+from runs.record.reading import decoded, stored
 from runs.views.approvals import KINDS, Entry, answer_text, entries
 from runs.views.excerpts import one_line
 
+_ECHO_MS = 120_000
 request_argument = click.argument("request", metavar="[REQUEST]", type=EVENT, required=False)
 
 
@@ -82,7 +87,20 @@ def _chosen(actor: Actor, run_id: str, request: int | None, wanted: str, *kinds:
         raise BadInput(
             f"Name one of its requests: {', '.join(map(str, sorted(waiting)))}. `agentops inbox` shows them."
         )
+    if kinds:
+        refuse_an_echo(actor, find_run(actor, run_id), e.ApprovalDecided if "approval" in kinds else e.Answered, waiting[0])
+    note(f"Request {waiting[0]}: {described(actor, list(rows.filter(seq=waiting[0])))[0].preview}")
     return waiting[0]
+
+
+def refuse_an_echo(actor: Actor, run: Run, kind: type[e.Payload], request: int) -> None:
+    """A command that names no request and is sent twice would answer a new one, which nobody has looked at."""
+    for event in decoded(stored(run, kind).filter(at_ms__gt=now_ms() - _ECHO_MS).order_by("-step", "-seq")[:1]):
+        if getattr(event.payload, "by", "") == actor.id:
+            raise Conflict(
+                f"A command answered another request of run {run.uid} a moment ago. This one is {request}:"
+                " `agentops inbox` shows it. To answer it, name that number."
+            )
 
 
 @click.command()

@@ -8,6 +8,8 @@ from access.actors import command_line_actor
 from access.errors import BadInput, Conflict
 from agentops.cli.foreground import drive_new
 from agentops.cli.options import detach_option, filled, quiet_option, reason_option, run_argument
+from agentops.cli.approving import refuse_an_echo
+from agentops.cli.options import EVENT
 from agentops.cli.output import json_option, note
 from agentops.cli.reading import print_run
 from runs import actions
@@ -69,10 +71,11 @@ def named_values(pairs: tuple[str, ...]) -> dict[str, str]:
 @click.command()
 @run_argument
 @click.argument("verdict", type=click.Choice(list(_VERDICTS)))
+@click.argument("request", metavar="[REQUEST]", type=EVENT, required=False)
 @click.option("--note", "text", default="", help="What you found. The agent is shown it.")
 @json_option
-def settle(run_id: str, verdict: str, text: str) -> None:
-    """Say what became of a run's call in doubt.
+def settle(run_id: str, verdict: str, request: int | None, text: str) -> None:
+    """Say what became of a run's call in doubt. REQUEST names the try, by its tool_call event or its inbox item.
 
     \b
     happened   it took effect; go on without running it again
@@ -81,9 +84,15 @@ def settle(run_id: str, verdict: str, text: str) -> None:
     """
     actor = command_line_actor()
     found = find_run(actor, run_id)
-    if (doubt := call_in_doubt(found, load_state(found))) is None:
+    state = load_state(found)
+    doubt = call_in_doubt(found, state, even_if_active=True)
+    if doubt and not request:
+        refuse_an_echo(actor, found, e.CallSettled, doubt.started)
+    # The inbox lists a doubt under the event of its stop.
+    item = state.item(request or 0)
+    if (started := doubt.started if doubt and (not request or (item and item.kind == "stop")) else request) is None:
         raise Conflict(f"Run {run_id} has no call in doubt.")
-    print_run(actor, actions.settle(actor, run_id, doubt.started, _VERDICTS[verdict], text))
+    print_run(actor, actions.settle(actor, run_id, started, _VERDICTS[verdict], text))
 
 
 @click.command()

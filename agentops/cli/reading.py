@@ -92,6 +92,7 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
         ["Work", ", ".join(map(counted, (run.steps, run.tool_calls, run.compactions), _WORK))],
         ["Tokens", tokens + (" (estimated)" if run.estimated else "")],
+        ["Priced part", dollars(state.priced_usd) if state.unpriced and state.priced_usd else ""],
         ["Cost", _cost(run) + (" at DeepSeek's prices; nothing was charged" if run.stand_in and run.cost_usd else "")],
         *([child.relation.capitalize(), _relative(child)] for child in offspring[-_MOST_RELATIVES:]),
         ["Next", following],

@@ -48,9 +48,12 @@ def resume(
     """Drive a run on until it stops. Takes over at once from a dead process on this host, and watches a live one."""
     actor = command_line_actor()
     if preview:
-        print_briefing(briefing(actor, run_id))
+        print_briefing(briefing(actor, run_id, limits, move))
         return
     before = find_run(actor, run_id)
+    for change in briefing(actor, run_id, move=move).changes if move != Move() else ():
+        if change.kind == "move":
+            note(change.words)
     try:
         actions.resume(actor, run_id, limits, move=None if move == Move() else move, note=text, reason=reason)
     except Conflict as refusal:
@@ -59,8 +62,8 @@ def resume(
             raise
         if before.status not in (*FINAL, "waiting"):
             note(str(refusal))
-    if text.strip() and not stored(before, e.UserSaid).filter(seq__gt=before.head_seq).exists():
-        note(f"The note was not sent, as the run was {before.status}. `agentops tell` sends a message.")
+        if text.strip():
+            note(f"The note was not sent, as the run was {before.status}. `agentops tell` sends a message.")
     run = _swept(actor, run_id)
     if not detach:
         foreground.finish(actor, foreground.drive(actor, run, quiet))

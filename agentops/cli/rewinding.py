@@ -120,7 +120,7 @@ def _undoing_all(
         with suppress(BadInput):
             return roll_back(earlier if seen else list(dict.fromkeys([*earlier, *ids])))
     if (left := len(found.effects) - len(ids)) and not found.obstacle:
-        note(f"No tool undoes {counted(left, 'other effect')} since that point. --preview lists them.")
+        note(f"{counted(left, 'other effect')} since that point cannot be undone here. --preview lists them.")
     return roll_back(ids)
 
 
@@ -158,7 +158,7 @@ def _print_preview(found: rolling.Preview) -> None:
         it = effect.attempt
         where = str(it.step) + (f" of {it.made_in}" if it.made_in != run.uid else "")
         call = f"{it.tool} {shelf.line(it.arguments_ref, 120)}"
-        effect_rows.append([effect.id, where, effect.undoing.tool if effect.undoing else "-", call])
+        effect_rows.append([effect.id, where, effect.undoing.tool if effect.undoing else effect.why_not, call])
     decision_rows = [["EVENT", "BY", "DROPPABLE", "DECISION"]]
     for each in found.decisions:
         decision_rows.append([str(each.event.seq), each.by, "yes" if each.droppable else "no", one_line(each.words)])
@@ -192,12 +192,19 @@ def _preview_json(found: rolling.Preview) -> dict[str, object]:
                 "effect": effect.attempt.effect,
                 "arguments": effect.attempt.arguments_ref,
                 "undo": effect.undoing,
+                "no_undo": effect.why_not or None,
             }
             for effect in found.effects
         ],
         "more_effects": found.more_effects,
         "decisions": [
-            {"event": each.event.seq, "by": each.by, "words": each.words, "droppable": each.droppable}
+            {
+                "run": each.run_id,
+                "event": each.event.seq,
+                "by": each.by,
+                "words": each.words,
+                "droppable": each.droppable,
+            }
             for each in found.decisions
         ],
         "more_decisions": found.more_decisions,

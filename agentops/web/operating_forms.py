@@ -96,6 +96,7 @@ class SetupForm(forms.Form):
 
 
 class ResumeForm(SetupForm):
+    seen = forms.IntegerField(required=False, min_value=0, max_value=MAX_SEQ)
     note = _area("Note for the agent", 2, "It reads this before its next step.")
 
 

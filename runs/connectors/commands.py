@@ -14,6 +14,8 @@ from runs.tools.child import results
 
 # Of the output's start, and as much again of its end.
 KEPT_BYTES = 5 * 2**20
+# A command that prints more is taken to be endless.
+MAX_BYTES = 100 * 10**6
 READ_BYTES = 2**16
 # A job in the background keeps the pipe open, so the shell's end must be looked for.
 EXIT_CHECK_SECONDS = 0.05
@@ -25,7 +27,7 @@ class Output:
         self._pipe = pipe
         self._head = bytearray()
         self._tail = bytearray()
-        self._size = 0
+        self.size = 0
         self.closed = False
 
     def read(self, seconds: float) -> bool:
@@ -34,13 +36,13 @@ class Output:
             return False
         chunk = os.read(self._pipe, READ_BYTES)
         self.closed = not chunk
-        self._size += len(chunk)
+        self.size += len(chunk)
         (self._head if len(self._head) < KEPT_BYTES else self._tail).extend(chunk)
         del self._tail[:-KEPT_BYTES]
         return bool(chunk)
 
     def kept(self) -> bytes:
-        left_out = self._size - len(self._head) - len(self._tail)
+        left_out = self.size - len(self._head) - len(self._tail)
         gap = f"\n[Cut: {left_out:,} bytes are left out here.]\n" if left_out else ""
         return b"".join([self._head, gap.encode(), self._tail])
 
@@ -60,7 +62,7 @@ def run(folder: Path, call: Call, withheld: Collection[str]) -> results.Result:
     ) as shell:
         assert shell.stdout is not None
         output = Output(shell.stdout.fileno())
-        while (code := shell.poll()) is None and time.monotonic() < deadline:
+        while (code := shell.poll()) is None and time.monotonic() < deadline and output.size <= MAX_BYTES:
             if output.closed:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     shell.wait(deadline - time.monotonic())
@@ -71,6 +73,9 @@ def run(folder: Path, call: Call, withheld: Collection[str]) -> results.Result:
         drained_by = time.monotonic() + DRAIN_SECONDS
         while output.read(0) and time.monotonic() < drained_by:
             pass
+    if code is None and output.size > MAX_BYTES:
+        stopped = f"The command ran, and was stopped when it had printed {MAX_BYTES // 10**6} MB."
+        raise Failure(f"{stopped}\n{output.kept().decode(errors='replace')}", "permanent")
     if code is None:
         stopped = f"The command was stopped after {call.timeout_seconds:g} seconds."
         raise Failure(f"{stopped}\n{output.kept().decode(errors='replace')}".strip(), "in_doubt")

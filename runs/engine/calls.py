@@ -6,8 +6,6 @@ Neighbouring reads and subtasks run side by side. An effect runs alone, so a cra
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from msgspec import structs
-
 from compaction.memory import Unanswerable
 from compaction.wire import Call
 from evidence.writing import JSON
@@ -20,7 +18,6 @@ from runs.engine.results import Result, append_result, make_result
 from runs.engine.session import Session, stop
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
-from runs.record.ledger import key_of_undoing, ledger_id
 from runs.record.reading import MAX_SEQ
 from runs.record.state import APPROVAL, QUESTION, OpenCall
 from runs.tools.gate import Allowed, AlreadyDone, Refused
@@ -115,13 +112,10 @@ def _take_on(session: Session, call: OpenCall, one: Asked, started: list[Started
 def _decide(session: Session, call: OpenCall, one: Asked) -> Allowed | Refused | AlreadyDone:
     if not isinstance(allowed := one.reading, Allowed):
         return allowed
-    if call.undoes:
-        allowed = replace(allowed, key=key_of_undoing(session.run, call.undoes), ledger=ledger_id(session.run, False))
-        allowed = replace(allowed, tool=structs.replace(allowed.tool, unique="run"))
     # A call that is starting again has passed the gate, and the ledger's entry is its own.
     if call.started:
         return replace(allowed, key=call.key, repeat=call.repeat)
-    return session.gate.decide(allowed, one.ungrounded, ordered=call.undoes is not None)
+    return session.gate.decide(allowed, one.ungrounded, call.undoes)
 
 
 def _pass_on(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> bool:

@@ -1,5 +1,6 @@
 """The parent's side of a subtask. Its start is committed first, with its id, so a crash never makes two."""
 
+from collections import Counter
 from contextlib import suppress
 from decimal import ROUND_DOWN, Decimal
 from typing import Any
@@ -129,5 +130,6 @@ def wait_for(journal: Journal, launched: set[str]) -> None:
     state = journal.state
     awaited = [call.child for call in state.calls("delegated")]
     if awaited and launched.issuperset(awaited):
-        names = ", ".join(state.delegations[uid].subtask for uid in awaited)
+        counts = Counter(state.delegations[uid].subtask for uid in awaited)
+        names = ", ".join(name + f" ({count} runs)" * (count > 1) for name, count in counts.items())
         stop(journal, "waiting", SUBTASKS, f"It goes on when its subtasks have ended: {names}.")

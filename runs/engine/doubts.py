@@ -18,7 +18,7 @@ _NAP_SECONDS = 0.5
 _WHAT_HAPPENED: dict[e.Interruption, str] = {
     "timeout": "it timed out",
     "crashed": "its process crashed",
-    "unsure": "it raised an error that leaves this open",
+    "unsure": "it ended in a way that leaves this open",
     "worker_died": "its worker ended while it was running",
     "worker_lost": "its worker stopped answering, and may still be running it",
 }

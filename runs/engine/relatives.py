@@ -20,6 +20,7 @@ from runs.record.reading import decoded, stored
 from runs.record.state import FINAL, State
 from runs.review import definitions
 from runs.signals import run_due
+from runs.situation import call_in_doubt
 
 RERUN = "rerun"
 _UNWANTED = "parent_gone"
@@ -108,7 +109,9 @@ def _report(child: Journal) -> None:
     elif state.status == "completed" and state.result:
         evidence = parent.prepare(child.texts(state.result.ref) or b"", "application/json", (state.result.ref,))
     else:
-        evidence = parent.prepare(f"The subtask was cancelled. {_why(child)}".strip())
+        doubt = call_in_doubt(child.run, state)
+        unknown = f"Whether its {doubt.tool} call took effect is not known. " if doubt else ""
+        evidence = parent.prepare(f"The subtask was cancelled. {unknown}{_why(child)}".strip())
     with parent.commit():
         if delegation := parent.state.delegations.get(uid):
             ended = e.SubtaskEnded(

@@ -1,25 +1,31 @@
 """What a resume will rebuild, and what has changed while the run stood still. Nothing is stored or called."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
+
+from msgspec.structs import replace
 
 from access.actors import Actor, actor_names
 from access.errors import Conflict
 from compaction.messages import as_text, render
-from compaction.wire import Call
 from evidence.models import Evidence
+from runs.actions import NO_LIMITS, NewLimits, new_limits
 from runs.agents.versions import find_version
+from runs.engine import guards
 from runs.engine.readiness import lacking
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import Hold, Run
 from runs.operating import holds
+from runs.operating.effects import undone_elsewhere
 from runs.operating.freshness import Stale, stale_results
+from runs.operating.moving import Move, consequences, planned
 from runs.record import events as e
 from runs.record.decisions import DECISIONS
 from runs.record.journal import Journal
 from runs.record.reading import decoded, live
+from runs.record.repeats import Repeats
 from runs.record.state import OpenCall, State
 from runs.record.task import read_milestone
 from runs.review import definitions
@@ -29,12 +35,15 @@ from runs.situation import Situation, situation
 
 _GOAL_BYTES = 6000
 _LATEST = 10
+_CALL_CHARACTERS = 160
 _MOST_ITEMS = 50
 
 
 @dataclass(frozen=True)
 class Change:
-    kind: Literal["version", "definition", "permission", "expired", "erased", "hold", "environment"]
+    kind: Literal[
+        "move", "limits", "undone", "version", "definition", "permission", "expired", "erased", "hold", "environment"
+    ]
     words: str
 
 
@@ -57,7 +66,7 @@ class Briefing:
     deliverable: str | None
     done: list[str]
     pending: list[str]
-    # The calls of the latest reply that have no result, with their tools' names; these come first.
+    # The calls of the latest reply that have no result, each in words; these come first.
     next_calls: list[tuple[OpenCall, str]]
     items: list[Request]
     decisions: list[str]
@@ -70,7 +79,8 @@ class Briefing:
     stale: list[Stale]
 
 
-def briefing(actor: Actor, run_id: str) -> Briefing:
+def briefing(actor: Actor, run_id: str, new: NewLimits = NO_LIMITS, move: Move | None = None) -> Briefing:
+    """With `new` limits or a `move`, also what those would do."""
     run = find_run(actor, run_id)
     if run.status == "imported":
         raise Conflict(f"Run {run_id} was imported, so there is nothing to resume.")
@@ -82,7 +92,6 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
     latest = decoded(live(run, state, *DECISIONS).order_by("-step", "-seq")[: _LATEST + len(state.defined_rules)])
     decided = [event for event in latest if getattr(event.payload, "by", "")]
     current = find_version(run.workspace, state.agent).number
-    replied = session.latest_calls()
     return Briefing(
         run=run,
         state=state,
@@ -91,16 +100,27 @@ def briefing(actor: Actor, run_id: str) -> Briefing:
         deliverable=_deliverable(state) if session.definition.deliverable else None,
         done=list(dict.fromkeys(done)),
         pending=session.task.pending().splitlines(),
-        next_calls=[(call, call.tool or _name(replied, call)) for call in state.open_calls],
+        next_calls=[(call, _call_words(session, call)) for call in state.open_calls],
         items=described(actor, list(open_items(actor, run).exclude(kind="stop")[:_MOST_ITEMS])),
         decisions=[render(session.task.words(event), texts) for event in decided[:_LATEST]],
         needed=needed[:_MOST_ITEMS],
         more_needed=max(len(needed) - _MOST_ITEMS, 0),
         prompt_tokens=state.gauge.calibrated,
         current_version=current,
-        changes=[*_changes(session, current), *_lapsed_approvals(session)],
+        changes=[*_asked_for(session, actor, new, move), *_changes(session, current), *_lapsed_approvals(session)],
         stale=stale_results(session),
     )
+
+
+def _asked_for(session: Session, actor: Actor, new: NewLimits, move: Move | None) -> Iterator[Change]:
+    state = session.state
+    if moved := move and planned(session, actor, move):
+        yield from (Change("move", words) for words in consequences(state, moved))
+    if new != NO_LIMITS:
+        limits = new_limits(state, new)
+        words = f"Its limits become {limits.steps:,} steps, {limits.tool_calls:,} tool calls and ${limits.cost_usd:f}."
+        halt = guards.before_request(replace(state, limits=limits, repeats=Repeats()))
+        yield Change("limits", words + f" That is not enough. {halt.why}" if halt else words)
 
 
 def _deliverable(state: State) -> str:
@@ -111,8 +131,10 @@ def _deliverable(state: State) -> str:
     )
 
 
-def _name(replied: Sequence[Call], call: OpenCall) -> str:
-    return e.as_name(replied[call.call].function.name) if call.call < len(replied) else ""
+def _call_words(session: Session, call: OpenCall) -> str:
+    asked = session.as_it_stands(call).function if call.edited or call.call < len(session.latest_calls()) else None
+    words = " ".join(f"{asked.name} {asked.arguments}".split()) if asked else call.tool
+    return words if len(words) <= _CALL_CHARACTERS else words[:_CALL_CHARACTERS] + "…"
 
 
 def _needed(session: Session) -> list[Needed]:
@@ -135,6 +157,11 @@ def _changes(session: Session, current: int) -> Iterator[Change]:
         yield Change("version", words)
     if not (state.accepted or definitions.is_current(run.workspace, state)):
         yield Change("definition", "A metric's definition has been corrected. What rests on the old one is redone.")
+    for attempt in undone_elsewhere(run)[:_LATEST]:
+        yield Change(
+            "undone",
+            f"The {attempt.tool} call of step {attempt.step} has been undone in another run. Tell the agent in a note.",
+        )
     used = [*(ref for m in session.prompt.messages for ref in m.refs()), *(pin.ref for pin in state.pins)]
     if erased := sorted(_erased(session, used)):
         yield Change(

@@ -1,28 +1,32 @@
 """The effects that a run has had, and what a person can do about one."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from access.actors import Actor
 from access.errors import BadInput, Conflict, Refusal
 from access.models import Role
 from compaction.messages import Part, render
+from compaction.policy import Topic
+from compaction.wire import Call, Function
 from evidence.reading import Texts
 from runs.agents.definition import RETRY_REASON, Definition
 from runs.engine.reopening import section
 from runs.engine.session import Session
 from runs.finding import find_run
-from runs.models import SUBTASK, Attempt, Run
+from runs.models import SUBTASK, VERSION, Attempt, Release, Run
 from runs.operating.notes import required_reason
 from runs.operating.points import Point
 from runs.record import events as e
 from runs.record import ledger
 from runs.record.journal import Journal
-from runs.record.reading import event_at
+from runs.record.reading import event_at, of_lineage
 from runs.record.state import FINAL
 from runs.tools.arguments import parse_object
+from runs.tools.gate import Allowed
 
 _MOST_TOLD = 100
 
@@ -35,9 +39,14 @@ class Undoing:
 
 def effects_since(run: Run, point: Point) -> QuerySet[Attempt]:
     """Those of the run and its subtasks that stand, newest first."""
-    delegated_since = min([point.seq + 1, *(delegation.seq for delegation in point.state.delegations.values())])
-    subtasks = Run.objects.filter(origin=run, relation=SUBTASK, origin_seq__gte=delegated_since)
-    return ledger.standing_effects().filter(Q(run=run, seq__gt=point.seq) | Q(run__in=subtasks)).order_by("-pk")
+    since = Q(run=run, seq__gt=point.seq) | Q(run__in=subtasks_since(run, point))
+    return ledger.standing_effects().filter(since).order_by("-pk")
+
+
+def subtasks_since(run: Run, point: Point) -> QuerySet[Run]:
+    """With those that were under way at the point."""
+    first = min([point.seq + 1, *(delegation.seq for delegation in point.state.delegations.values())])
+    return Run.objects.filter(origin=run, relation=SUBTASK, origin_seq__gte=first).select_related("workspace")
 
 
 def effect_id(attempt: Attempt) -> str:
@@ -45,12 +54,39 @@ def effect_id(attempt: Attempt) -> str:
     return attempt.result_ref
 
 
-def is_out_of_reach(run: Run, attempt: Attempt) -> bool:
+def _is_only_stubbed(run: Run, attempt: Attempt) -> bool:
     """A stubbed run reverses nothing, so it must not free a real effect to be made again."""
     return bool(run.stub_ledger) and Run.objects.filter(uid=attempt.made_in, stub_ledger="").exists()
 
 
-def undoing_of(definition: Definition, attempt: Attempt, texts: Texts) -> Undoing | None:
+def undoing_for(session: Session, attempt: Attempt) -> Undoing | str:
+    """How this run can reverse the effect, or else why it cannot."""
+    run = session.run
+    if (undoing := _undoing_of(session.definition, attempt, session.texts)) is None:
+        return "No tool undoes it"
+    if _is_only_stubbed(run, attempt):
+        return f"This run's effects are stubbed, and that call was real. Undo it in {attempt.made_in}"
+    # Its agent would go on believing in it.
+    if not attempt.ledger and Run.objects.filter(uid=attempt.made_in).exclude(status="cancelled").exclude(offspring__relation=VERSION).exists():
+        return f"It was made by {attempt.made_in}, which may go on. Undo it there"
+    asked = session.gate.read(Call("", Function(undoing.tool, json.dumps(undoing.arguments))))
+    _, earlier = (
+        session.gate.earlier_attempt(asked, ledger.deed_of(attempt)) if isinstance(asked, Allowed) else (0, None)
+    )
+    if earlier and earlier.outcome == "ok":
+        return f"Already reversed, by the {earlier.tool} call of step {earlier.step}"
+    return undoing
+
+
+def undone_elsewhere(run: Run) -> QuerySet[Attempt]:
+    """Effects that a fork or a new version has inherited, and another run has reversed."""
+    theirs = Release.objects.filter(
+        made_in=OuterRef("made_in"), step=OuterRef("step"), call=OuterRef("call"), undone=True
+    )
+    return Attempt.objects.filter(Exists(theirs.exclude(of_lineage(run))), run=run, ledger="")
+
+
+def _undoing_of(definition: Definition, attempt: Attempt, texts: Texts) -> Undoing | None:
     tool = definition.tools.get(attempt.tool)
     if tool is None or (undo := definition.tools.get(tool.undo or "")) is None:
         return None
@@ -63,20 +99,16 @@ def undoing_of(definition: Definition, attempt: Attempt, texts: Texts) -> Undoin
     return Undoing(undo.name, {name: value for name, value in given.items() if name in taken})
 
 
-def tell_of(session: Session, effects: QuerySet[Attempt]) -> list[Part]:
-    """For the notice of a rollback or a fork."""
+def tell_of(session: Session, effects: QuerySet[Attempt], when: str = "since") -> list[Part]:
+    """For the notice of a rollback, a fork or a new version."""
+    titles: dict[Topic, str] = {
+        "effects": f"These effects have happened {when}, and stand; do not repeat them",
+        "commands": f"These commands and writes have happened {when}, and stand",
+    }
     parts: list[Part] = []
-    for topic, title, some in (
-        (
-            "effects",
-            "These effects have happened since, and stand; do not repeat them",
-            effects.exclude(effect="repeatable"),
-        ),
-        ("commands", "These commands and writes have happened since, and stand", effects.filter(effect="repeatable")),
-    ):
-        entries = (
-            session.task.call_words("effects" if topic == "effects" else "commands", a) for a in some[:_MOST_TOLD]
-        )
+    for topic, title in titles.items():
+        some = (effects.filter if topic == "commands" else effects.exclude)(effect="repeatable")
+        entries = [session.task.call_words(topic, attempt) for attempt in some[:_MOST_TOLD]]
         parts += section(session, title, entries, some.count(), topic)
     return parts
 
@@ -89,7 +121,7 @@ def allow_again(actor: Actor, run_id: str, seq: int, reason: str) -> Run:
     attempt = completed_effect(journal.run, event_at(journal.run, seq))
     if attempt is None:
         raise BadInput(f"Event {seq} is not the result of a call that the ledger keeps from being repeated.")
-    if is_out_of_reach(journal.run, attempt):
+    if _is_only_stubbed(journal.run, attempt):
         raise Conflict(f"This run's effects are stubbed, and that call was real. Allow it in {attempt.made_in}.")
     with journal.commit() as state:
         if state.status in FINAL and state.status != "completed":

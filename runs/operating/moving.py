@@ -1,6 +1,8 @@
 """Moving a run to another agent version, model, endpoint or policy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -8,6 +10,7 @@ from access.actors import Actor
 from access.errors import BadInput, Conflict
 from compaction.messages import render
 from compaction.policies import load_policy
+from compaction.prices import price_at
 from compaction.rules import require_room_for
 from evidence.writing import JSON
 from runs.agents.definition import Definition
@@ -20,6 +23,7 @@ from runs.engine.session import Session
 from runs.models import SUBTASK
 from runs.record import events as e
 from runs.record.reading import decoded, live
+from runs.record.state import State
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,16 @@ def planned(session: Session, actor: Actor, move: Move) -> e.Moved | None:
         respond_ms=opening.respond_ms(new),
         new_epoch=new_epoch,
     )
+
+
+def consequences(state: State, moved: e.Moved) -> Iterator[str]:
+    yield f"It moves to version {moved.agent_version}, {moved.model} at {moved.endpoint}, policy {moved.policy}."
+    if moved.new_epoch:
+        yield "Its prompt is rebuilt, and may be sent once at the fresh price."
+        if asked := [call.tool for call in state.open_calls if call.approval or call.status == "awaiting"]:
+            yield f"People are asked again about {', '.join(asked)}."
+    if moved.model != state.model and price_at(moved.model, datetime.now(UTC)) is None:
+        yield f"{moved.model} has no price, so the limit on cost will no longer halt the run."
 
 
 def append_move(session: Session, moved: e.Moved) -> None:

@@ -6,7 +6,9 @@ from typing import Literal
 from access.errors import Conflict
 from runs.engine import leases
 from runs.models import Run
+from runs.record import events as e
 from runs.record.journal import Journal
+from runs.record.reading import stored
 from runs.record.state import ACTIVE, State
 from runs.situation import call_in_doubt
 
@@ -38,3 +40,8 @@ def take_over(journal: Journal) -> None:
     if why := why_not_at_rest(run, journal.state):
         raise Conflict(why.words)
     journal.set_columns(**leases.RELEASED, fence=run.fence + 1, wake_ms=0)
+
+
+def has_moved_on(run: Run, seen: int | None) -> bool:
+    """Since a person saw it at that event. A note on an event changes nothing."""
+    return seen is not None and stored(run).filter(seq__gt=seen).exclude(kind=e.Annotated.KIND).exists()

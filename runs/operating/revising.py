@@ -15,6 +15,9 @@ from runs.engine.opening import Opening, open_run
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, VERSION, Run
+from runs.operating.effects import effects_since, tell_of
+from runs.operating.points import Point
+from runs.record.state import State
 from runs.operating.notes import checked_note, fitting
 from runs.operating.resting import Obstacle, take_over, why_not_at_rest
 from runs.record import events as e
@@ -96,7 +99,8 @@ def revise(
         for rule in (rule for ref, rule in rules.items() if ref not in state.defined_rules):
             evidence = journal.prepare(rule)
             carried.append((e.RuleAdded(len(evidence.content), actor.id), evidence))
-        evidence = journal.prepare(text)
+        done = tell_of(session, effects_since(old.run, Point(0, State())), "before")
+        evidence = journal.prepare(text + render(done, session.texts))
         assert state.goal is not None
         carried.append((e.HandedOver(actor.id, len(evidence.content), old.run.uid, state.seq, state.goal), evidence))
         open_run(
@@ -144,7 +148,7 @@ def _lines(session: Session) -> Iterator[tuple[str, str]]:
         )
     yield from (("open", line) for line in session.task.pending().splitlines())
     for item in state.items:
-        if item.text and item.kind != "deliverable":
+        if item.text and item.kind not in ("deliverable", "stop"):
             yield (
                 "open",
                 f"{item.kind} {item.tool}".strip() + f": {render(session.task.wording.words(item.text), texts)}",

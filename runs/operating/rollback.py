@@ -19,7 +19,7 @@ from runs.operating import effects
 from runs.operating.bearings import bearings_at, outdated_since
 from runs.operating.notes import checked_note
 from runs.operating.points import Point, find_point
-from runs.operating.resting import Obstacle, take_over, why_not_at_rest
+from runs.operating.resting import Obstacle, has_moved_on, take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record import ledger
 from runs.record.casebook import names
@@ -37,12 +37,16 @@ class Effect:
     id: str
     attempt: Attempt
     undoing: effects.Undoing | None
+    # Why there is none.
+    why_not: str = ""
 
 
 @dataclass(frozen=True)
 class Decision:
     # Its event is what `drop` takes.
     event: e.Event
+    # This run, or one of its subtasks.
+    run_id: str
     words: str
     by: str
     droppable: bool
@@ -68,23 +72,24 @@ def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | No
     run, standing = session.run, effects.effects_since(session.run, point)
     listed = [*standing.exclude(effect="repeatable")[:MOST_LISTED], *standing.filter(effect="repeatable")[:MOST_LISTED]]
     session.texts.preload(attempt.arguments_ref for attempt in listed[:MOST_LISTED])
-    since = _decisions_since(session, point)
-    people = actor_names({getattr(event.payload, "by", "") for event in since[:MOST_LISTED]})
+    since = [(run.uid, event) for event in _decisions_since(session, point)]
+    for child in effects.subtasks_since(run, point)[:MOST_LISTED]:
+        since += [(child.uid, event) for event in decoded(stored(child, e.ApprovalDecided, e.CallSettled))]
+    people = actor_names({getattr(event.payload, "by", "") for _, event in since[:MOST_LISTED]})
     return Preview(
         run=run,
         point=point,
-        effects=[
-            Effect(effects.effect_id(attempt), attempt, _undoing(session, attempt)) for attempt in listed[:MOST_LISTED]
-        ],
+        effects=[_listed(session, attempt) for attempt in listed[:MOST_LISTED]],
         more_effects=max(standing.count() - MOST_LISTED, 0),
         decisions=[
             Decision(
                 event,
-                render(session.task.words(event), session.texts),
+                uid,
+                f"in the subtask {uid}, " * (uid != run.uid) + render(session.task.words(event), session.texts),
                 people.get(getattr(event.payload, "by", ""), ""),
-                isinstance(event.payload, DROPPABLE),
+                uid == run.uid and isinstance(event.payload, DROPPABLE),
             )
-            for event in since[:MOST_LISTED]
+            for uid, event in since[:MOST_LISTED]
         ],
         more_decisions=max(len(since) - MOST_LISTED, 0),
         subtasks=relatives.subtasks_of(run),
@@ -117,7 +122,7 @@ def roll_back(
     with journal.commit() as state:
         if _was_sent_before(session, request, seen):
             return journal.run
-        if seen not in (None, state.seq):
+        if has_moved_on(session.run, seen):
             raise Conflict("The run has moved on since you looked. Check the new preview, and send it again.")
         if obstacle := _obstacle(session, point):
             raise Conflict(obstacle.words)
@@ -168,7 +173,8 @@ def _obstacle(session: Session, point: Point) -> Obstacle | None:
             "undoing", "An undoing that was ordered earlier has yet to end. Let it, or reject its approval."
         )
     # A subtask at work could have an effect that the preview has not shown.
-    for child in relatives.subtasks_of(session.run):
+    unknown = Attempt.objects.filter(outcome="started", run__in=effects.subtasks_since(session.run, point))
+    for child in {*relatives.subtasks_of(session.run), *(attempt.run for attempt in unknown)}:
         if why := why_not_at_rest(child, Journal(child).state):
             return Obstacle(
                 "active" if why.kind == "active" else "subtask",
@@ -194,10 +200,9 @@ def _decisions_since(session: Session, point: Point) -> list[e.Event]:
     ]
 
 
-def _undoing(session: Session, attempt: Attempt) -> effects.Undoing | None:
-    if effects.is_out_of_reach(session.run, attempt):
-        return None
-    return effects.undoing_of(session.definition, attempt, session.texts)
+def _listed(session: Session, attempt: Attempt) -> Effect:
+    way = effects.undoing_for(session, attempt)
+    return Effect(effects.effect_id(attempt), attempt, *((None, way) if isinstance(way, str) else (way, "")))
 
 
 def _orders(session: Session, chosen: list[Attempt], undo: Collection[str]) -> list[tuple[Attempt, effects.Undoing]]:
@@ -206,10 +211,8 @@ def _orders(session: Session, chosen: list[Attempt], undo: Collection[str]) -> l
         raise BadInput(f"{min(unknown)!r:.40} is not an effect since that point which still stands.")
     orders = []
     for attempt in chosen:
-        if effects.is_out_of_reach(session.run, attempt):
-            raise BadInput(f"This run's effects are stubbed, and that call was real. Undo it in {attempt.made_in}.")
-        if (undoing := effects.undoing_of(session.definition, attempt, session.texts)) is None:
-            raise BadInput(f"The {attempt.tool} call of step {attempt.step} has no tool that undoes it.")
+        if isinstance(undoing := effects.undoing_for(session, attempt), str):
+            raise BadInput(f"The {attempt.tool} call of step {attempt.step} cannot be undone here. {undoing}.")
         orders.append((attempt, undoing))
     return orders
 

@@ -54,7 +54,7 @@ def apply_calls(state: State, event: e.Event) -> None:
                     state.has_subtask_results |= end.status == "completed"
         case e.ToolResult() as result:
             if (call := state.open_call(result.call)) and call.undoes:
-                post(state, _word_of_undoing(call.undoes, event, result))
+                post(state, _word_of_undoing(call, event, result))
             state.open_calls = [call for call in state.open_calls if call.call != result.call]
             state.open_failures_possible |= result.outcome in ("failed", "passing")
 
@@ -65,10 +65,12 @@ def _settle(state: State, call: OpenCall, settlement: Settlement | None) -> None
     state.queue_if_waiting(IN_DOUBT, SUBTASKS)
 
 
-def _word_of_undoing(deed: e.Deed, event: e.Event, result: e.ToolResult) -> e.Letter:
-    effect = f"the {deed.tool} call of step {deed.step}"
+def _word_of_undoing(call: OpenCall, event: e.Event, result: e.ToolResult) -> e.Letter:
+    assert call.undoes is not None
+    assert call.edited is not None
+    effect = f"the {call.undoes.tool} call of step {call.undoes.step} in {call.undoes.run}"
     said = (event.span(result.size),) if result.shown is None else result.shown
-    heading = f"[Not undone] An operator tried to reverse {effect}, and it still stands. {result.tool}: "
+    heading = f"[Not undone] An operator tried to reverse {effect}, and it still stands. {result.tool} "
     if result.outcome == "ok":
-        heading = f"[Undone] An operator has reversed {effect}, which may now be made again. {result.tool}: "
-    return e.Letter("notice", (heading, *said), event.evidence)
+        heading = f"[Undone] An operator has reversed {effect}, which may now be made again. {result.tool} "
+    return e.Letter("notice", (heading, call.edited, " -> ", *said), event.evidence)

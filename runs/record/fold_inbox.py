@@ -86,4 +86,4 @@ def _follow_stop(state: State, event: e.Event) -> None:
     if item and not needs_person:
         close_item(state, item.seq)
     elif needs_person and not item:
-        state.items += (new_item(state, "stop", None, doubts[0].tool if doubts else ""),)
+        state.items += (new_item(state, "stop", *((doubts[0].arguments, doubts[0].tool) if doubts else (None, ""))),)

@@ -34,10 +34,6 @@ def key_of_repeat(run: Run, key: str) -> str:
     return run.workspace.digest(f"again {key}".encode()).hex()
 
 
-def key_of_undoing(run: Run, deed: e.Deed) -> str:
-    return run.workspace.digest(f"undo {deed.run} {deed.step} {deed.call}".encode()).hex()
-
-
 def lock(run: Run, shared: bool) -> None:
     """Until the commit ends. Two runs must not both find a key free, and each holds only its own row."""
     connection = connections["default"]
@@ -62,6 +58,29 @@ def latest_command(run: Run, ledger: str, key: str) -> Attempt | None:
 
 def is_released(attempt: Attempt) -> bool:
     return Release.objects.filter(made_in=attempt.made_in, step=attempt.step, call=attempt.call).exists()
+
+
+def _undone_by(undoing: Attempt) -> Attempt | None:
+    """The effect that a completed call, which a person ordered, has reversed."""
+    release = Release.objects.filter(run_id=undoing.run_id, seq=undoing.seq).first() if undoing.call < 0 else None
+    return attempt_of(e.Deed(release.made_in, release.step, release.call, "")) if release else None
+
+
+def attempt_of(deed: e.Deed) -> Attempt:
+    return Attempt.objects.get(run__uid=deed.run, made_in=deed.run, step=deed.step, call=deed.call)
+
+
+def is_spent(run: Run, done: Attempt, to_undo: e.Deed | None) -> bool:
+    """Whether a completed call no longer answers the same call, made by the agent or `to_undo` something."""
+    if is_released(done):
+        return True
+    undone = _undone_by(done)
+    if to_undo:
+        effect = attempt_of(to_undo)
+        return undone != effect if undone else (done.at_ms, done.seq) < (effect.at_ms, effect.seq)
+    # What it reversed has been done again since, and may need reversing again.
+    again = undone and weightiest_attempt(undone.ledger, key_of_repeat(run, undone.key))
+    return bool(again and again.outcome == "ok")
 
 
 def has_effect_since(run: Run, seq: int) -> bool:

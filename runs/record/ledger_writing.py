@@ -14,7 +14,7 @@ from runs.record.state import OpenCall, State
 
 _CHANGING = ("outcome", "seq", "result_ref", "result_size")
 _COLUMNS = (
-    *("run_id", "made_in", "ledger", "key", "step", "call", "tool", "effect", "superseded"),
+    *("run_id", "made_in", "ledger", "key", "step", "call", "tool", "effect", "superseded", "at_ms"),
     *("arguments_ref", "arguments_size", *_CHANGING),
 )
 _UPSERT = (
@@ -128,6 +128,7 @@ def _attempt(run: Run, call: OpenCall, event: e.Event, outcome: str, result: Spa
         effect=call.effect,
         outcome=outcome,
         seq=event.seq,
+        at_ms=event.at_ms,
         arguments_ref=call.arguments.ref,
         arguments_size=call.arguments.end,
         result_ref=result.ref if result else "",

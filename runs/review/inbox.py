@@ -66,7 +66,7 @@ def open_items(actor: Actor, run: Run | None = None) -> QuerySet[InboxItem]:
 
 def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
     workspace, texts = actor.workspace, Texts(actor.workspace)
-    texts.preload(ref for row in rows for ref in (row.text_ref, row.reply_ref) if ref)
+    texts.preload(ref for row in rows for ref in (row.text_ref, row.reply_ref, row.run.title_ref) if ref)
     member, names = find_member(workspace, actor.id), actor_names(row.assignee for row in rows)
 
     @cache
@@ -86,7 +86,10 @@ def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
         elif row.kind == "deliverable":
             preview = _shown(as_text(texts(row.text_ref, 0, 1000) or b"").partition("\n")[0].lstrip("# "))
         elif row.kind == "stop":
-            preview = f"Whether {row.tool} took effect is not known" if row.tool else describe_cause(row.run.cause)
+            call = f"{row.tool} {_shown(as_text(texts(row.text_ref, 0, 1000) or b''))}" if row.text_ref else row.tool
+            preview = f"Whether {call} took effect is not known" if row.tool else describe_cause(row.run.cause)
+            if not row.tool:
+                preview += f": {_shown(as_text(texts(row.run.title_ref, 0, 1000) or b''))}"
         else:
             question = read_question(texts, row.text_ref)
             preview = _shown(question.text)

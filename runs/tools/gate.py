@@ -10,6 +10,7 @@ from runs.agents.definition import BUILTIN_TOOL_NAMES, RETRY_REASON, Definition,
 from runs.engine.completions import REPEATED_ID
 from runs.models import Attempt, Run
 from runs.record import ledger
+from runs.record.events import Deed
 from runs.record.state import State
 from runs.tools.arguments import normalised, parse_arguments
 
@@ -65,16 +66,16 @@ class Gate:
         return Allowed(tool, arguments, key, ledger.ledger_id(self.run, shared=tool.shares_ledger), has_reason)
 
     def decide(
-        self, asked: Allowed, ungrounded: Sequence[str], ordered: bool = False
+        self, asked: Allowed, ungrounded: Sequence[str], undoes: Deed | None = None
     ) -> Allowed | Refused | AlreadyDone:
-        """Call inside the commit that starts the call. One that a person has `ordered` is not bound to the phase."""
+        """Call inside the commit that starts the call. One that `undoes` an effect is free of phases."""
         tool = asked.tool
         needed = self.definition.subtasks[asked.arguments["subtask"]].tools if tool.name == "delegate" else [tool.name]
-        permitted = None if ordered else self._permitted()
+        permitted = None if undoes else self._permitted()
         if permitted is not None and (beyond := [n for n in needed if n not in (*permitted, *BUILTIN_TOOL_NAMES)]):
             by = "Your latest milestone" if self.state.allowed_tools is not None else f"The phase {self.state.phase}"
             return Refused(tool.name, f"{by} does not allow {beyond[0]}. It allows: {', '.join(permitted) or 'none'}.")
-        if tool.after_acceptance and not (self.state.accepted or ordered):
+        if tool.after_acceptance and not (self.state.accepted or undoes):
             return Refused(
                 tool.name, f"{tool.name} runs only once a person has accepted the deliverable. Stop and wait."
             )
@@ -84,23 +85,27 @@ class Gate:
                 f"The value of {' and '.join(ungrounded)} must appear exactly in a tool's result or in the user's"
                 " words, and it does not. Look it up and copy it.",
             )
-        return asked if tool.effect == "read" else self._by_ledger(asked, ordered)
+        return asked if tool.effect == "read" else self._by_ledger(asked, undoes)
 
-    def _by_ledger(self, asked: Allowed, ordered: bool) -> Allowed | Refused | AlreadyDone:
+    def earlier_attempt(self, asked: Allowed, undoes: Deed | None = None) -> tuple[Allowed, Attempt | None]:
+        """The call under the key that it would now have, and what the ledger holds for that."""
+        if asked.tool.effect == "repeatable" and not undoes:
+            return asked, ledger.latest_command(self.run, asked.ledger, asked.key)
+        earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
+        while earlier and earlier.outcome == "ok" and ledger.is_spent(self.run, earlier, undoes):
+            asked = replace(asked, key=ledger.key_of_repeat(self.run, asked.key), repeat=True)
+            earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
+        return asked, earlier
+
+    def _by_ledger(self, asked: Allowed, undoes: Deed | None) -> Allowed | Refused | AlreadyDone:
         tool = asked.tool
         ledger.lock(self.run, tool.shares_ledger)
-        if tool.effect == "repeatable" and not ordered:
-            earlier = ledger.latest_command(self.run, asked.ledger, asked.key)
-        else:
-            earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
-            while earlier and earlier.outcome == "ok" and ledger.is_released(earlier):
-                asked = replace(asked, key=ledger.key_of_repeat(self.run, asked.key), repeat=True)
-                earlier = ledger.weightiest_attempt(asked.ledger, asked.key)
+        asked, earlier = self.earlier_attempt(asked, undoes)
         if earlier is None:
             return asked
         if earlier.outcome == "started":
             return Refused(tool.name, f"{earlier.made_in} started this same call; its outcome is unknown.")
-        if earlier.outcome == "ok" if ordered else self._stands(earlier, asked):
+        if earlier.outcome == "ok" if undoes else self._stands(earlier, asked):
             return AlreadyDone(earlier)
         return replace(
             asked,

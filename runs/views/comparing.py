@@ -10,6 +10,7 @@ from access.errors import BadInput
 from compaction.prices import Usage
 from compaction.wire import Call
 from evidence.models import Evidence
+from runs.describing import describe
 from runs.models import Run
 from runs.record import events as e
 from runs.record.reading import decoded, event_at, load_state, stored
@@ -61,6 +62,8 @@ class Pair:
         """The weightiest; empty if there is none."""
         if not (self.left and self.right):
             return "one run only"
+        if self.left.left_behind != self.right.left_behind:
+            return "rolled back in one"
         if self.left.asked != self.right.asked:
             return "calls differ"
         if self.left.got != self.right.got:
@@ -83,6 +86,8 @@ class Side:
     steps: int
     usage: Usage
     cost_usd: Decimal | None
+    # Its rollbacks and undoings since then, which are no steps.
+    rewinds: list[tuple[e.Event, str]]
 
 
 @dataclass(frozen=True)
@@ -168,7 +173,9 @@ def _side(run: Run, shelf: Shelf, shared: int, shared_step: int) -> Side:
     cost = sum((state.priced_usd for state in spent), -before.priced_usd)
     unpriced = any(state.unpriced for state in spent)
     state = spent[-1] if spent else load_state(run)
-    return Side(listed(run, shelf), state, run.steps - shared_step, usage, None if unpriced else cost)
+    events = decoded(stored(run, e.RolledBack, e.UndoOrdered).filter(seq__gt=shared).order_by("step", "seq")[:PAGE_STEPS])
+    rewinds = [(event, describe(event)) for event in events]
+    return Side(listed(run, shelf), state, run.steps - shared_step, usage, None if unpriced else cost, rewinds)
 
 
 def _turns(side: Side, steps: range) -> dict[int, Turn]:

@@ -69,9 +69,12 @@ class Inspector:
 
 
 def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path):
-    install.env |= {"TMPDIR": str(tmp_path), "AGENTOPS_STAND_IN_SECONDS": "0"}
+    install.env |= {"TMPDIR": str(tmp_path), "AGENTOPS_STAND_IN_SECONDS": "0.0001"}
     tools, given = {"pay": 'undo = "refund"\napproval = { when = "amount > 50" }'}, ("--input", f"world={tmp_path}")
-    steps = [call("pay", invoice="A"), [call("ask", kind="exception", text="No order"), call("pay", invoice="B", amount=99)]]
+    steps = [
+        call("pay", invoice="A"),
+        [call("ask", kind="exception", text="No order"), call("pay", invoice="B", amount=99)],
+    ]
     with StandIn(script(*steps)) as model:
         install.use_model(model)
         install.run("deploy", write_agent(tmp_path / "clerk"))

@@ -19,7 +19,7 @@ def sign_in(page, install, base, name, *options):
 
 def start(operator, base, month):
     operator.goto(f"{base}/agents/{story.AGENT}/start/")
-    operator.get_by_label("Goal").fill("Write the operating review.")
+    operator.get_by_role("textbox", name="Goal").fill("Write the operating review.")
     operator.get_by_label("month").fill(month)
     operator.get_by_role("button", name="Start").click()
     expect(operator.locator("#run-situation")).to_contain_text("Waiting for people")
@@ -27,7 +27,7 @@ def start(operator, base, month):
 
 
 def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(page, browser, install, tmp_path):
-    install.env |= {"TMPDIR": str(tmp_path), "AGENTOPS_STAND_IN_SECONDS": "0"}
+    install.env |= {"TMPDIR": str(tmp_path), "AGENTOPS_STAND_IN_SECONDS": "0.0001"}
     install.run("deploy", story.FOLDER)
     server = install.serve()
     base, operator = server.url, page
@@ -86,7 +86,11 @@ def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(pag
         with owner.expect_download() as download:
             owner.get_by_role("link", name="Download the report").click()
         exported = download.value.path().read_text()
-        assert (story.CAVEAT[2:] in exported, story.REJECTION[:40] in exported, "<script" in exported) == (True, True, False)
+        assert (story.CAVEAT[2:] in exported, story.REJECTION[:40] in exported, "<script" in exported) == (
+            True,
+            True,
+            False,
+        )
 
     assert not list(tmp_path.glob("agentops-demo-board-*/*.json"))
     operator.goto(f"{base}/runs/{run}/")

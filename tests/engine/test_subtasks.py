@@ -13,7 +13,7 @@ from runs.engine.session import Conduct
 from runs.models import InboxItem, Run
 from runs.operating import rollback
 from runs.record.verify import verify_run
-from runs.review import findings
+from runs.review import approvals, findings
 from tests.support.agents import RULE, budget, call, filler, script
 from tests.support.deepseek import validate
 
@@ -255,3 +255,20 @@ def test_a_reply_that_a_stalled_worker_brings_in_after_the_subtasks_end_is_count
         sweeper.sweep()
     assert lab.fresh(run).cost_usd - spent == children_of(run)[0].cost_usd > 0
     assert len(lab.events(run, "subtask_billed")) == 1
+
+
+def test_a_subtasks_rejection_and_doubt_show_in_its_parents_rollback(lab):
+    children = {"south": [call("pay", invoice="A", amount=99), call("pay", invoice="unsure")]}
+    tools = {"pay": 'approval = { when = "amount > 50" }'}
+    run = lab.go_on(start(lab, delegate("payer", "south"), children=children, tools=tools))
+    (child,) = children_of(run)
+    approvals.reject(lab.actor, child.uid, InboxItem.objects.get().seq, "Not ours")
+    lab.go_on(run)
+    with pytest.raises(Conflict, match="Settle"):
+        actions.rerun(lab.actor, child.uid)
+
+    actions.cancel(lab.actor, child.uid)
+    assert (lab.go_on(run).status, "pay call took effect is not known" in lab.last_words()) == ("completed", True)
+    preview = rollback.preview(lab.actor, run.uid, step=0)
+    assert [(one.run_id, one.droppable, "Not ours" in one.words) for one in preview.decisions] == [(child.uid, False, True)]
+    assert "Settle that first" in preview.obstacle.words

@@ -146,6 +146,7 @@ def test_a_new_version_starts_from_the_handoff_with_the_rules_and_the_ledger(lab
     system, goal = (message["content"] for message in lab.last_prompt()[:2])
     assert (RULE in system, "Round half up." in system) == (True, True)
     assert ("supersedes the earlier goal" in goal, "Accepted:\n- July is reconciled" in goal) == (True, True)
+    assert 'happened before, and stand; do not repeat them:\n- step 2 pay {"invoice": "A"}' in goal
     assert "history row" not in lab.last_words()
     assert "Close the books" not in lab.last_words()
     assert (verify_run(run), verify_run(lab.fresh(old))) == (None, None)

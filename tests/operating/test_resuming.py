@@ -4,7 +4,7 @@ import pytest
 
 from access.accounts import set_member
 from access.actors import actor_for
-from access.errors import BadInput, Conflict, Denied
+from access.errors import BadInput, Conflict, Denied, NotFound
 from access.models import Role
 from agentops.demo.standin import StandIn
 from evidence.models import Evidence
@@ -14,7 +14,7 @@ from runs.agents.versions import deploy
 from runs.clock import now_ms
 from runs.engine import sweeper
 from runs.models import Checkpoint, InboxItem, StoredEvent
-from runs.operating import bulk, holds
+from runs.operating import bulk, holds, rollback
 from runs.operating.briefing import briefing
 from runs.operating.drill import drill
 from runs.operating.moving import Move
@@ -43,7 +43,7 @@ def test_the_briefing_says_what_will_be_rebuilt_and_what_has_changed(lab, monkey
 
     told = briefing(lab.actor, run.uid)
     assert (told.objective, told.done, told.pending) == ("Close the books.", ["Read the ledger"], ["Pay it"])
-    assert ([name for _, name in told.next_calls], len(told.needed), told.changes, told.stale) == (["pay"], 4, [], [])
+    assert ([name for _, name in told.next_calls], len(told.needed), told.changes, told.stale) == (['pay {"invoice": "INV-7"}'], 4, [], [])
     assert "approved pay" in told.decisions[0]
 
     set_member(lab.actor, "ops", Role.REVIEWER, ())
@@ -231,3 +231,25 @@ def test_a_retired_rule_leaves_the_prompt_and_one_of_the_definition_takes_an_adm
 
     assert lab.step_requests()[0].count(b"[Rule retired]") == 1
     assert (run.compactions > 0, RULE in lab.last_words()) == (True, False)
+
+
+def test_a_resume_from_a_briefing_that_is_out_of_date_does_nothing(lab):
+    run = lab.run(*filler(4, lines=1), tables=TWO_STEPS)
+    seen, more = run.head_seq, actions.NewLimits(steps=9)
+    run = rollback.roll_back(lab.actor, run.uid, step=0, reason="Do not resume")
+
+    with pytest.raises(Conflict, match="moved on"):
+        actions.resume(lab.actor, run.uid, more, seen=seen)
+    for _ in range(2):
+        assert actions.resume(lab.actor, run.uid, more, seen=run.head_seq).status == "queued"
+
+
+def test_the_briefing_says_what_a_move_and_new_limits_would_do(lab):
+    run = lab.run(call("look", what="a"), call("pay", invoice="A"), tools={"pay": "approval = true"})
+
+    told = briefing(lab.actor, run.uid, actions.NewLimits(steps=1), Move(model="deepseek-flsh"))
+
+    words = " ".join(change.words for change in told.changes)
+    assert all(part in words for part in ("asked again about pay", "flsh has no price", "That is not enough"))
+    with pytest.raises(NotFound):
+        briefing(lab.actor, run.uid, move=Move(version=99))

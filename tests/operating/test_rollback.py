@@ -143,7 +143,7 @@ def test_an_undone_payment_may_be_made_again_and_one_that_could_not_be_undone_ma
 
     assert (run.status, lab.marks("pay")) == ("completed", ["A", "final", "B", "A"])
     assert "[Undone] An operator has reversed the pay call of step 1" in lab.last_words()
-    assert "step 2, and it still stands. refund: Error: ValueError: too late" in lab.last_words()
+    assert 'still stands. refund {"invoice": "final"} -> Error: ValueError: too late' in lab.last_words()
     again = rollback.preview(lab.actor, run.uid, step=0).effects
     assert [effect.attempt.step for effect in again] == [5, 3, 2]
     lab.go_on(back(lab, run, step=0, undo=[again[0].id]))

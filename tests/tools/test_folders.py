@@ -96,8 +96,11 @@ def test_a_background_job_ends_with_its_command(agent, work):
     wait_until(lambda: not psutil.pid_exists(pid))
 
 
-def test_a_command_that_prints_for_ever_is_stopped_and_in_doubt(agent, work):
-    outcome = call(agent, "run", timeout_seconds=0.3, command="echo first; yes")
-    assert (outcome.kind, outcome.in_doubt) == ("raised", True)
-    assert outcome.content.startswith(b"The command was stopped after 0.3 seconds.\nfirst\ny\n")
+def test_a_command_that_hangs_is_in_doubt_and_one_that_prints_for_ever_fails(agent, work):
+    outcome = call(agent, "run", timeout_seconds=0.3, command="echo first; sleep 30")
+    assert (outcome.in_doubt, outcome.content) == (True, b"The command was stopped after 0.3 seconds.\nfirst")
+
+    outcome = call(agent, "run", command="echo first; yes")
+    assert (outcome.kind, outcome.in_doubt) == ("raised", False)
+    assert b"had printed 100 MB.\nfirst\ny\n" in outcome.content[:100]
     assert len(outcome.content) < 2.1 * KEPT_BYTES

@@ -53,7 +53,7 @@ def test_resume_briefs_first_and_then_moves_the_run_with_a_note(lab, operator, r
     page = read(at(run, "resume/"))
     for told in (
         *("Paused by olive Until Monday.", "Objective Close the books.", "Read the ledger", "Pending Pay it"),
-        *("pay waits for a person", "Approval for olive; due", "hold on the tool pay: Bank is down"),
+        *("} waits for a person", "Approval for olive; due", "hold on the tool pay: Bank is down"),
         "Resting on it: the approval of pay at step 3",
     ):
         assert told in page.text

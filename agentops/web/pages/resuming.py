@@ -46,7 +46,13 @@ def resume(request: Request, run_id: str) -> HttpResponse:
 def _resume(request: Request, head: Header, form: ResumeForm) -> None:
     typed = cleaned(form)
     actions.resume(
-        request.actor, head.run.uid, form.limits(), move=form.move(), note=typed["note"], reason=typed["reason"]
+        request.actor,
+        head.run.uid,
+        form.limits(),
+        move=form.move(),
+        note=typed["note"],
+        reason=typed["reason"],
+        seen=typed["seen"],
     )
 
 
