@@ -138,7 +138,7 @@ def _reviewing(payload: e.Payload) -> str:
     return ""
 
 
-_REBUILT_FOR = {"definition": " for a corrected definition", "revision": " for a revision"}
+_REBUILT_FOR = {"definition": " for a corrected definition", "revision": " without earlier drafts"}
 _AGAIN: dict[e.AskedAgain, str] = {
     "": "",
     "expired": " again: the last one expired",

@@ -24,7 +24,7 @@ _CAUSES = {
     "fork": "The fork",
     "moved": "A move",
     "definition": "A corrected definition",
-    "revision": "A revision of the deliverable",
+    "revision": "A new version of the deliverable",
     "mask": "Hiding older results",
 }
 
