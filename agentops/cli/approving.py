@@ -7,13 +7,14 @@ from access.errors import BadInput, Conflict, NotFound
 from agentops.cli.options import EVENT, run_argument
 from agentops.cli.output import json_option, note, report, table
 from agentops.cli.reading import print_run
-from runs.finding import find_run
-from runs.review import approvals, items
-from runs.review.inbox import described, open_items
+from evidence.reading import Texts
 from runs.clock import now_ms
-from runs.models import Run
+from runs.finding import find_run
+from runs.operating.notes import checked_note
 from runs.record import events as e
 from runs.record.reading import decoded, stored
+from runs.review import approvals, items
+from runs.review.inbox import described, open_items
 from runs.views.approvals import KINDS, Entry, answer_text, entries
 from runs.views.excerpts import one_line
 
@@ -75,10 +76,8 @@ def item_json(entry: Entry) -> dict[str, object]:
     }
 
 
-def _chosen(actor: Actor, run_id: str, request: int | None, wanted: str, *kinds: str) -> int:
-    """With no `kinds`, an item of any."""
-    if request:
-        return request
+def _chosen(actor: Actor, run_id: str, wanted: str, *kinds: str) -> int:
+    """The run's only open item of those kinds; with none, of any."""
     rows = open_items(actor, find_run(actor, run_id))
     waiting = [row.seq for row in (rows.filter(kind__in=kinds) if kinds else rows)]
     if not waiting:
@@ -87,18 +86,18 @@ def _chosen(actor: Actor, run_id: str, request: int | None, wanted: str, *kinds:
         raise BadInput(
             f"Name one of its requests: {', '.join(map(str, sorted(waiting)))}. `agentops inbox` shows them."
         )
-    if kinds:
-        refuse_an_echo(actor, find_run(actor, run_id), e.ApprovalDecided if "approval" in kinds else e.Answered, waiting[0])
     note(f"Request {waiting[0]}: {described(actor, list(rows.filter(seq=waiting[0])))[0].preview}")
     return waiting[0]
 
 
-def refuse_an_echo(actor: Actor, run: Run, kind: type[e.Payload], request: int) -> None:
+def refuse_an_echo(actor: Actor, run_id: str, request: int, kind: type[e.Payload], words: str, **same: object) -> None:
     """A command that names no request and is sent twice would answer a new one, which nobody has looked at."""
+    run = find_run(actor, run_id)
     for event in decoded(stored(run, kind).filter(at_ms__gt=now_ms() - _ECHO_MS).order_by("-step", "-seq")[:1]):
-        if getattr(event.payload, "by", "") == actor.id:
+        said = Texts(run.workspace)(event.evidence or "") == checked_note(words).encode()
+        if said and all(getattr(event.payload, field) == value for field, value in {"by": actor.id, **same}.items()):
             raise Conflict(
-                f"A command answered another request of run {run.uid} a moment ago. This one is {request}:"
+                f"The same answer went to another request of run {run.uid} a moment ago. This one is {request}:"
                 " `agentops inbox` shows it. To answer it, name that number."
             )
 
@@ -112,10 +111,10 @@ def refuse_an_echo(actor: Actor, run: Run, kind: type[e.Payload], request: int) 
 def approve(run_id: str, request: int | None, reason: str, arguments: str | None) -> None:
     """Approve a call. REQUEST, from `agentops inbox`, is needed when the run has more than one."""
     actor = command_line_actor()
-    print_run(
-        actor,
-        approvals.approve(actor, run_id, _chosen(actor, run_id, request, "approval", "approval"), reason, arguments),
-    )
+    if not request:
+        request = _chosen(actor, run_id, "approval", "approval")
+        refuse_an_echo(actor, run_id, request, e.ApprovalDecided, reason, approved=True, edited=arguments is not None)
+    print_run(actor, approvals.approve(actor, run_id, request, reason, arguments))
 
 
 @click.command()
@@ -125,7 +124,10 @@ def approve(run_id: str, request: int | None, reason: str, arguments: str | None
 @json_option
 def reject(run_id: str, request: int | None, reason: str) -> None:
     actor = command_line_actor()
-    print_run(actor, approvals.reject(actor, run_id, _chosen(actor, run_id, request, "approval", "approval"), reason))
+    if not request:
+        request = _chosen(actor, run_id, "approval", "approval")
+        refuse_an_echo(actor, run_id, request, e.ApprovalDecided, reason, approved=False)
+    print_run(actor, approvals.reject(actor, run_id, request, reason))
 
 
 @click.command()
@@ -135,7 +137,7 @@ def reject(run_id: str, request: int | None, reason: str) -> None:
 @json_option
 def reassign(run_id: str, request: int | None, to: str) -> None:
     actor = command_line_actor()
-    print_run(actor, items.reassign(actor, run_id, _chosen(actor, run_id, request, "a person"), to))
+    print_run(actor, items.reassign(actor, run_id, request or _chosen(actor, run_id, "a person"), to))
 
 
 @click.command()
@@ -149,6 +151,8 @@ def answer(run_id: str, request: int | None, text: str | None, option: int | Non
     if text is None and option is None:
         raise click.UsageError("Give --text, --option or both.")
     actor = command_line_actor()
-    request = _chosen(actor, run_id, request, "an answer", "question", "exception")
-    words = answer_text(find_run(actor, run_id), request, option, text or "")
-    print_run(actor, items.answer(actor, run_id, request, words))
+    chosen = request or _chosen(actor, run_id, "an answer", "question", "exception")
+    words = answer_text(find_run(actor, run_id), chosen, option, text or "")
+    if not request:
+        refuse_an_echo(actor, run_id, chosen, e.Answered, words)
+    print_run(actor, items.answer(actor, run_id, chosen, words))

@@ -6,10 +6,9 @@ import click
 
 from access.actors import command_line_actor
 from access.errors import BadInput, Conflict
-from agentops.cli.foreground import drive_new
-from agentops.cli.options import detach_option, filled, quiet_option, reason_option, run_argument
 from agentops.cli.approving import refuse_an_echo
-from agentops.cli.options import EVENT
+from agentops.cli.foreground import drive_new
+from agentops.cli.options import EVENT, detach_option, filled, quiet_option, reason_option, run_argument
 from agentops.cli.output import json_option, note
 from agentops.cli.reading import print_run
 from runs import actions
@@ -87,7 +86,7 @@ def settle(run_id: str, verdict: str, request: int | None, text: str) -> None:
     state = load_state(found)
     doubt = call_in_doubt(found, state, even_if_active=True)
     if doubt and not request:
-        refuse_an_echo(actor, found, e.CallSettled, doubt.started)
+        refuse_an_echo(actor, run_id, doubt.started, e.CallSettled, text, verdict=_VERDICTS[verdict])
     # The inbox lists a doubt under the event of its stop.
     item = state.item(request or 0)
     if (started := doubt.started if doubt and (not request or (item and item.kind == "stop")) else request) is None:

@@ -24,8 +24,7 @@ from runs.models import Hold, Run
 from runs.operating import bulk
 from runs.operating.briefing import briefing
 from runs.operating.moving import Move
-from runs.record import events as e
-from runs.record.reading import load_state, stored
+from runs.record.reading import load_state
 from runs.record.state import ACTIVE, FINAL, HELD, SUBTASKS
 from runs.situation import CAUSES
 

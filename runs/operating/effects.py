@@ -67,7 +67,13 @@ def undoing_for(session: Session, attempt: Attempt) -> Undoing | str:
     if _is_only_stubbed(run, attempt):
         return f"This run's effects are stubbed, and that call was real. Undo it in {attempt.made_in}"
     # Its agent would go on believing in it.
-    if not attempt.ledger and Run.objects.filter(uid=attempt.made_in).exclude(status="cancelled").exclude(offspring__relation=VERSION).exists():
+    if (
+        not attempt.ledger
+        and Run.objects.filter(uid=attempt.made_in)
+        .exclude(status="cancelled")
+        .exclude(offspring__relation=VERSION)
+        .exists()
+    ):
         return f"It was made by {attempt.made_in}, which may go on. Undo it there"
     asked = session.gate.read(Call("", Function(undoing.tool, json.dumps(undoing.arguments))))
     _, earlier = (

@@ -16,15 +16,15 @@ from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, VERSION, Run
 from runs.operating.effects import effects_since, tell_of
-from runs.operating.points import Point
-from runs.record.state import State
 from runs.operating.notes import checked_note, fitting
+from runs.operating.points import Point
 from runs.operating.resting import Obstacle, take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record.casebook import Casebook
 from runs.record.journal import Entry, Journal
 from runs.record.once import created_once
 from runs.record.reading import decoded, live
+from runs.record.state import State
 from runs.record.task import read_milestone
 
 _MOST_LINES = 30

@@ -171,7 +171,10 @@ class RecordedTask:
                     *words(event.span(size)),
                 )
             case e.RolledBack(to_step=to_step, size=size):
-                return (f"step {step}: a person took the run back to step {to_step}{': ' * bool(size)}", *words(event.span(size)))
+                return (
+                    f"step {step}: a person took the run back to step {to_step}{': ' * bool(size)}",
+                    *words(event.span(size)),
+                )
             case e.RuleAdded(size=size):
                 return (f"after step {step}, a new rule: ", event.span(size))
             case e.RuleRetired(rule=rule):

@@ -173,7 +173,9 @@ def _side(run: Run, shelf: Shelf, shared: int, shared_step: int) -> Side:
     cost = sum((state.priced_usd for state in spent), -before.priced_usd)
     unpriced = any(state.unpriced for state in spent)
     state = spent[-1] if spent else load_state(run)
-    events = decoded(stored(run, e.RolledBack, e.UndoOrdered).filter(seq__gt=shared).order_by("step", "seq")[:PAGE_STEPS])
+    events = decoded(
+        stored(run, e.RolledBack, e.UndoOrdered).filter(seq__gt=shared).order_by("step", "seq")[:PAGE_STEPS]
+    )
     rewinds = [(event, describe(event)) for event in events]
     return Side(listed(run, shelf), state, run.steps - shared_step, usage, None if unpriced else cost, rewinds)
 

@@ -16,7 +16,7 @@ from agentops.demo.standin import StandIn
 from agentops.web import urls
 from tests.support.agents import REFUND, call, script, wait_until, write_agent
 from tests.support.browser import needs_chromium
-from tests.web.site import route_names
+from tests.web.routes import route_names
 
 pytestmark = [pytest.mark.browser, needs_chromium]
 DESK, PHONE = {"width": 1360, "height": 900}, {"width": 360, "height": 740}
@@ -25,7 +25,7 @@ NOT_PAGES = {
     *("health", "sign-in-link", "sign-out", "jump", "lift", "promote-version"),
     *("download", "prompt-download", "event-prompt-download", "report-download", "checkpoint-download"),
     *("pause", "cancel", "rerun", "settle", "tell", "retire", "allow", "pin", "unpin", "promote", "restore", "correct"),
-    *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "annotate"),
+    *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "add-note", "strip"),
 }
 VIOLATIONS = """async options => (await axe.run(document, {...options, resultTypes: ['violations']})).violations
     .map(found => `${found.id}: ${found.nodes.slice(0, 3).map(node => node.target).join(' | ')}`)"""
@@ -41,7 +41,9 @@ class Inspector:
         page.emulate_media(color_scheme="light")
         page.goto(url)
         self.seen.add(name)
-        links = page.locator("a[href]").evaluate_all("links => links.map(link => link.href)")
+        links = page.locator("a[href]").evaluate_all(
+            "links => links.map(a => new URL(a.getAttribute('href'), location).href)"
+        )
         page.evaluate(AXE_SCRIPT)
         found = page.evaluate(VIOLATIONS, {})
         self.save(name)
@@ -112,5 +114,5 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
         exported.write_bytes(context.request.get(f"{base}/runs/{october}/report/download/").body())
         inspector.inspect(exported.as_uri(), "exported-report")
 
-    assert inspector.faults == []
+    assert not inspector.faults, "\n".join(inspector.faults)
     assert {*route_names(urls.urlpatterns)} - NOT_PAGES - inspector.seen == set()

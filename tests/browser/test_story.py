@@ -20,7 +20,7 @@ def sign_in(page, install, base, name, *options):
 def start(operator, base, month):
     operator.goto(f"{base}/agents/{story.AGENT}/start/")
     operator.get_by_role("textbox", name="Goal").fill("Write the operating review.")
-    operator.get_by_label("month").fill(month)
+    operator.get_by_role("combobox").select_option(month)
     operator.get_by_role("button", name="Start").click()
     expect(operator.locator("#run-situation")).to_contain_text("Waiting for people")
     return operator.url.split("/")[4]
@@ -54,7 +54,7 @@ def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(pag
         expect(owner.locator("#F5")).to_contain_text("two enterprise downgrades")
         expect(owner.locator("#F5")).to_contain_text(story.REJECTION)
         owner.get_by_role("link", name="Read the report").click()
-        expect(owner.locator(".paper .prose .unsourced")).to_have_text("75")
+        expect(owner.locator(".paper .prose .unsourced")).to_have_text("75 no source")
         owner.locator(".paper").get_by_role("link", name="$72,265").first.click()
         expect(owner).to_have_url(re.compile(r"/evidence/ev_\w+/\?range=\d+-\d+&via="))
         expect(owner.locator("main")).to_contain_text("contract_changes")

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -158,3 +159,21 @@ def test_doctor_says_what_is_wrong(install, clerk):
 
     assert install.json("doctor", code=1, DEEPSEEK_API_KEY="sk-wrong")["checks"][-1]["check"] == "key"
     assert "It offers: deepseek-flash" in install.json("doctor", "--model", "nope", code=1)["checks"][-1]["detail"]
+
+
+def test_an_answer_that_names_no_request_and_is_sent_twice_answers_nothing_unseen(install, clerk):
+    steps = [call("pay", invoice="A"), call("pay", invoice="unsure")]
+    run = install.json(*clerk.command(*steps, tools={"pay": "approval = true"}), code=1)["id"]
+
+    assert "pay: invoice A" in install.run("approve", run).errors
+    install.run("resume", run, code=1)
+    request = re.search(r"This one is (\d+)", install.run("approve", run, code=1).errors)[1]
+    install.run("approve", run, request)
+    install.run("resume", run, code=1)
+    install.run("settle", run, "run-again")
+    install.run("resume", run, code=1)
+    request = re.search(r"This one is (\d+)", install.run("settle", run, "run-again", code=1).errors)[1]
+    for _ in range(2):
+        install.run("settle", run, "happened", request)
+
+    assert (install.json("resume", run)["status"], clerk.payments()) == ("completed", ["A", "unsure", "unsure"])

@@ -78,7 +78,10 @@ def test_a_run_that_cannot_go_on_is_an_item_until_it_does(lab):
     run = lab.run(*filler(3, lines=1), tables="[limits]\nsteps = 1")
     doubted = lab.run(call("pay", invoice="unsure"), tables=ASKING)
 
-    assert [item.preview for item in inbox(lab.actor)] == ['Whether pay {"invoice": "unsure"} took effect is not known', "Step limit reached: Close the books."]
+    assert [item.preview for item in inbox(lab.actor)] == [
+        'Whether pay {"invoice": "unsure"} took effect is not known',
+        "Step limit reached: Close the books.",
+    ]
     lab.resume(run, steps=9)
     actions.settle(lab.actor, doubted.uid, lab.events(doubted, "tool_call")[0].seq, "happened")
     assert inbox(lab.actor) == []

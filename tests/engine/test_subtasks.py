@@ -270,5 +270,7 @@ def test_a_subtasks_rejection_and_doubt_show_in_its_parents_rollback(lab):
     actions.cancel(lab.actor, child.uid)
     assert (lab.go_on(run).status, "pay call took effect is not known" in lab.last_words()) == ("completed", True)
     preview = rollback.preview(lab.actor, run.uid, step=0)
-    assert [(one.run_id, one.droppable, "Not ours" in one.words) for one in preview.decisions] == [(child.uid, False, True)]
+    assert [(one.run_id, one.droppable, "Not ours" in one.words) for one in preview.decisions] == [
+        (child.uid, False, True)
+    ]
     assert "Settle that first" in preview.obstacle.words

@@ -43,7 +43,12 @@ def test_the_briefing_says_what_will_be_rebuilt_and_what_has_changed(lab, monkey
 
     told = briefing(lab.actor, run.uid)
     assert (told.objective, told.done, told.pending) == ("Close the books.", ["Read the ledger"], ["Pay it"])
-    assert ([name for _, name in told.next_calls], len(told.needed), told.changes, told.stale) == (['pay {"invoice": "INV-7"}'], 4, [], [])
+    assert ([name for _, name in told.next_calls], len(told.needed), told.changes, told.stale) == (
+        ['pay {"invoice": "INV-7"}'],
+        4,
+        [],
+        [],
+    )
     assert "approved pay" in told.decisions[0]
 
     set_member(lab.actor, "ops", Role.REVIEWER, ())

@@ -1,12 +1,12 @@
 import pytest
 
 from access.errors import BadInput, Conflict
-from runs.operating import effects, forking, rollback
 from runs.engine.session import Conduct, Session
 from runs.models import Attempt
+from runs.operating import effects, forking, rollback
+from runs.operating.briefing import briefing
 from runs.operating.revising import revise
 from runs.record.journal import Journal
-from runs.operating.briefing import briefing
 from tests.support.agents import REFUND, budget, call, script
 
 UNDOING = {"pay": 'undo = "refund"'}

@@ -7,7 +7,7 @@ from access.actors import Actor
 from access.models import Membership, Role, Workspace
 from agentops.web import urls
 from tests.support.agents import call
-from tests.web.routes import every_route
+from tests.web.routes import every_route, route_names
 from tests.web.site import Page, client_for, run_in_doubt
 
 OPEN = {"health", "sign-in", "sign-in-link", "sign-out"}
@@ -25,14 +25,9 @@ def post(client, routes, path):
     return client.post(path, routes.posted.get(path, {}))
 
 
-def names(patterns):
-    for pattern in patterns:
-        yield from names(pattern.url_patterns) if hasattr(pattern, "url_patterns") else [pattern.name]
-
-
 def test_anonymous_visitors_are_sent_to_sign_in_from_every_route(client, routes):
     paths = [PASSWORD, *routes.posted]
-    assert {resolve(path.partition("?")[0]).url_name for path in paths} == set(names(urls.urlpatterns)) - OPEN
+    assert {resolve(path.partition("?")[0]).url_name for path in paths} == set(route_names(urls.urlpatterns)) - OPEN
     for path in paths:
         for response in (client.get(path), post(client, routes, path)):
             assert response.url.startswith("/sign-in/?next="), path

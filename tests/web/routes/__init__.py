@@ -36,3 +36,8 @@ def every_route(lab, run):
                 getattr(every, kind.name).extend(paths)
                 every.posted |= dict.fromkeys(paths, area.form)
     return every
+
+
+def route_names(patterns):
+    for pattern in patterns:
+        yield from route_names(pattern.url_patterns) if hasattr(pattern, "url_patterns") else [pattern.name]
