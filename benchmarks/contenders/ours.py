@@ -12,6 +12,7 @@ from benchmarks import workload
 from benchmarks.contenders import models
 from benchmarks.lanes import Pace, Task, durability
 from benchmarks.timing import Stopwatch, Time
+from evidence.search import indexing
 from runs import actions
 from runs.agents.definition import Tool
 from runs.agents.folder import read_folder
@@ -72,6 +73,8 @@ class InProcess:
         assert ending == ("completed", "", self._task.steps), ending
         results = [event.payload for event in decoded(stored(run, e.ToolResult))]
         assert all(isinstance(result, e.ToolResult) and result.size == workload.PAGE_BYTES for result in results)
+        # A worker does this beside the steps. It is not timed, and its size counts.
+        indexing.catch_up()
         return durability(connection.connection)
 
     def time_loads(self) -> list[Time]:

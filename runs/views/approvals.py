@@ -40,7 +40,7 @@ KINDS = {
     "exception": Kind("Exceptions", "/runs/{run}/questions/{seq}/"),
     "stop": Kind("Stopped runs", "/runs/{run}/"),
     "finding": Kind("Findings", "/runs/{run}/review/"),
-    "deliverable": Kind("Deliverables", "/runs/{run}/review/"),
+    "deliverable": Kind("Deliverables", "/runs/{run}/report/"),
 }
 
 

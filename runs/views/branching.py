@@ -24,6 +24,8 @@ _REASONS = {
     "start": "The start",
     "effect": "Before an effect",
     "phase": "End of a phase",
+    "revision": "A new version",
+    "definition": "A changed definition",
     "interval": "Routine",
     "rollback": "After a rollback",
     "fork": "Start of a fork",

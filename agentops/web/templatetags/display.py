@@ -8,6 +8,7 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
+from django.urls import ResolverMatch
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -146,3 +147,9 @@ def icon(name: str) -> SafeString:
 def fingerprint(*values: object) -> str:
     """Changes when the values do, which tells a live page that a region is out of date."""
     return hashlib.blake2b(repr(values).encode(), digest_size=6).hexdigest()
+
+
+@register.filter
+def is_review(match: ResolverMatch | None) -> bool:
+    """These lie under a run's address, and belong with Reports in the menu."""
+    return isinstance(match, ResolverMatch) and (match.url_name or "").startswith(("review", "report"))

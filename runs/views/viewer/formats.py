@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from evidence.reading import Original
-from evidence.writing import BINARY, JSON
+from evidence.writing import JSON
 from runs.views.excerpts import is_binary
 from runs.views.viewer.json_places import FLAT, INSIDE_STRING, STRING
 from runs.views.viewer.marking import BOM
@@ -52,7 +52,7 @@ class Format:
 
 def detect(original: Original) -> Format:
     head, media_type = original.read(0, HEAD_BYTES), original.evidence.media_type
-    if media_type == BINARY or is_binary(head):
+    if is_binary(head):
         return Format(("hex", "text"))
     start = len(BOM) if head.startswith(BOM) else 0
     head = head[start:]

@@ -42,4 +42,6 @@ def next_step(conversation: Conversation) -> Answer:
         culprit = next((outcome for outcome in repeated if outcome.error), repeated[0])
         obstacle = f"`{culprit.tool}` gave nothing I could use: {one_line(culprit.text, 200)}"
         return Answer(report(notes, obstacle), "Asking again would give the same result, so I report what I have.")
-    return Answer(notes.news, reasoning, calls)
+    # What it says beside an effect is shown to people as its reason.
+    said = [notes.news, reasoning] if calls[0].name == "request_credit_note" else [notes.news]
+    return Answer(" ".join(filter(None, said)), reasoning, calls)
