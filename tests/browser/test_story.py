@@ -57,12 +57,12 @@ def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(pag
         expect(owner.locator(".paper .prose .unsourced")).to_have_text("75 no source")
         owner.locator(".paper").get_by_role("link", name="$72,265").first.click()
         expect(owner).to_have_url(re.compile(r"/evidence/ev_\w+/\?range=\d+-\d+&via="))
-        expect(owner.locator("main")).to_contain_text("contract_changes")
+        expect(owner.locator("main")).to_contain_text("Call largest_losses")
         expect(owner.locator("mark").first).to_be_in_viewport()
         owner.go_back()
 
         for words, comment in story.COMMENTS[:2]:
-            passage = owner.locator(".passage", has_text=words).first
+            passage = owner.locator(".passage", has_text=words[:25]).first
             passage.hover()
             passage.locator(".add-comment").click()
             owner.get_by_label("Your comment").fill(comment)
