@@ -247,13 +247,14 @@ class Ruling(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     seq = models.IntegerField()
     finding = models.IntegerField()
+    finding_ref = models.CharField(max_length=16)
     metric = models.CharField(max_length=64, db_index=True)
     period = models.CharField(max_length=64)
     whole_report = models.BooleanField()
     at_ms = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["period"], condition=models.Q(whole_report=True), name="rulings_on_reports")]
+        indexes = [models.Index(fields=["period"], name="rulings_by_period")]
 
 
 class Reliance(models.Model):

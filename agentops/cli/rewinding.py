@@ -167,6 +167,10 @@ def _print_preview(found: rolling.Preview) -> None:
         f"Back to step {point.step}, event {point.seq}; the run is at step {run.steps}, event {run.head_seq}.",
         section("Effects since, which stand unless you --undo them", _listed(effect_rows, found.more_effects)),
         section("Decisions since, which stand unless you --drop them", _listed(decision_rows, found.more_decisions)),
+        section(
+            "People's edits of the deliverable that would be left behind",
+            (f"version {n}" for n in found.edited_versions),
+        ),
         section("Subtasks that would be cancelled", (f"{child.uid} ({child.subtask})" for child in found.subtasks)),
         f"It cannot be done now. {found.obstacle}" if found.obstacle else f"Nothing was changed. To do it: {command}",
     )
@@ -207,6 +211,7 @@ def _preview_json(found: rolling.Preview) -> dict[str, object]:
             }
             for each in found.decisions
         ],
+        "edited_versions": found.edited_versions,
         "more_decisions": found.more_decisions,
         "subtasks": [child.uid for child in found.subtasks],
         "obstacle": found.obstacle and found.obstacle.words,

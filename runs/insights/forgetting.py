@@ -50,7 +50,7 @@ VERDICTS: dict[Verdict, tuple[str, str]] = {
     ),
     "removed_too_soon": (
         "Removed too soon",
-        "The words were taken out of the prompt, with no summary of them and no reference that the agent could follow.",
+        "The words were taken out of the prompt, and this request had no summary of them and no reference to them.",
     ),
     "undetermined": ("Cannot tell", "The request lacks these words, and not all of the history could be searched."),
 }

@@ -22,7 +22,7 @@ from runs.operating.points import Point, find_point
 from runs.operating.resting import Obstacle, has_moved_on, take_over, why_not_at_rest
 from runs.record import events as e
 from runs.record import ledger
-from runs.record.casebook import names
+from runs.record.casebook import Casebook, names
 from runs.record.decisions import DECISIONS, DROPPABLE
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
@@ -61,6 +61,8 @@ class Preview:
     more_effects: int
     decisions: list[Decision]
     more_decisions: int
+    # Versions of the deliverable that people wrote, which would be left behind with the agent's.
+    edited_versions: list[int]
     # They would be cancelled.
     subtasks: list[Run]
     # Why it cannot be done now, if it cannot.
@@ -92,6 +94,11 @@ def preview(actor: Actor, run_id: str, *, step: int | None = None, seq: int | No
             for uid, event in since[:MOST_LISTED]
         ],
         more_decisions=max(len(since) - MOST_LISTED, 0),
+        edited_versions=[
+            version.number
+            for version in Casebook(run, session.state, session.texts).versions
+            if version.written.by and version.event.seq > point.seq
+        ],
         subtasks=relatives.subtasks_of(run),
         obstacle=_obstacle(session, point) or why_not_at_rest(run, session.state),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from compaction.messages import render
@@ -170,6 +171,17 @@ class Casebook:
     def cited(self, version: Version) -> list[Finding]:
         return [finding for finding in self.findings if finding.event.seq in version.written.findings]
 
+    def overwritten(self, version: Version) -> list[str]:
+        """The lines that people wrote in earlier versions, and that the agent has since changed or removed."""
+        theirs: dict[str, None] = {}
+        for before, after in pairwise(one for one in self.versions if one.number <= version.number):
+            if after.written.by:
+                was, now = _lines(before), _lines(after)
+                # What a person took out, or saw gone and left so, is no loss.
+                theirs = {line: None for line in now if line in theirs or line not in was}
+        kept = _lines(version) if theirs else {}
+        return [line for line in theirs if line not in kept]
+
     def unsound(self, version: Version) -> list[Finding]:
         """Those that it cites and that no longer stand, or that a person has corrected since it was written."""
         return [
@@ -178,6 +190,10 @@ class Casebook:
             if not finding.stands
             or (finding.objection and finding.decision and finding.decision.seq > version.event.seq)
         ]
+
+
+def _lines(version: Version) -> dict[str, None]:
+    return dict.fromkeys(filter(None, map(str.strip, version.text.splitlines())))
 
 
 def names(things: Iterable[Finding | Comment]) -> str:

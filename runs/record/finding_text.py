@@ -39,6 +39,8 @@ class FindingText(Struct, frozen=True, omit_defaults=True):
     figures: tuple[Figure, ...] = ()
     # How it differs from what people have rejected.
     differs: str = ""
+    # Numbers in its citations that the tool only repeats from the agent's own arguments.
+    echoed: tuple[Decimal, ...] = ()
 
 
 class VerdictText(Struct, frozen=True, omit_defaults=True):

@@ -17,6 +17,7 @@ def project(run: Run, before: State, event: e.Event) -> None:
                     run=run,
                     seq=event.seq,
                     finding=judged.finding,
+                    finding_ref=judged.claim.ref,
                     metric=judged.metric,
                     period=judged.period,
                     whole_report=judged.scope == "report",

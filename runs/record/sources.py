@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evidence.models import Evidence
-from evidence.reading import Original, originals
+from evidence.reading import Original, Texts, originals
 from runs.agents.definition import BUILTIN_TOOL_NAMES
 from runs.models import Reliance, Run, StoredEvent
 from runs.record import events as e
@@ -50,6 +50,16 @@ def may_read(run: Run, evidence: Evidence) -> bool:
 def origin_of(evidence: Evidence) -> e.Event | None:
     """The event that brought it in."""
     return next(iter(decoded(StoredEvent.objects.filter(run_id=evidence.run_key or 0, seq=evidence.seq or 0))), None)
+
+
+def arguments_behind(evidence: Evidence, texts: Texts) -> bytes:
+    """Those of the call that returned it; empty unless a tool did."""
+    event = origin_of(evidence)
+    if event is None or not isinstance(result := event.payload, e.ToolResult):
+        return b""
+    starts = StoredEvent.objects.filter(run_id=evidence.run_key or 0, kind=e.CallStarted.KIND, step=event.step)
+    own = [one for one in decoded(starts) if isinstance(one.payload, e.CallStarted) and one.payload.call == result.call]
+    return (texts(own[-1].evidence or "") or b"") if own else b""
 
 
 def is_source(event: e.Event | None) -> bool:

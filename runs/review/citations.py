@@ -8,7 +8,7 @@ from decimal import Decimal
 from compaction.jsonpaths import MAX_JSON_BYTES, parse_path
 from compaction.messages import Span, as_text
 from evidence.reading import Original
-from runs.review.numbers import printed, rounds_to
+from runs.review.numbers import MARGIN, printed, rounds_to
 
 MAX_QUOTE_CHARACTERS = 4000
 _HINT_BYTES = 300
@@ -34,8 +34,8 @@ def locate(original: Original, quote: str = "", path: str = "") -> Span:
 
 def number_within(original: Original, span: Span, value: Decimal) -> tuple[Decimal, Span]:
     """The number there that `value` is, or is rounded from."""
-    lead = min(span.start, 64)
-    content, base = original.read(span.start - lead, span.end + 64), span.start - lead
+    lead = min(span.start, MARGIN)
+    content, base = original.read(span.start - lead, span.end + MARGIN), span.start - lead
     found = list(printed(content, lead, span.end - base, original.evidence.media_type in _TABLES))
     if not (near := [one for one in found if rounds_to(one[0], value)]):
         there = ", ".join(dict.fromkeys(f"{number:f}" for number, _, _ in found[:10])) or "none"

@@ -17,7 +17,7 @@ from evidence.writing import JSON
 from runs.actions import wake
 from runs.agents.definition import Definition
 from runs.finding import find_run
-from runs.models import DraftComment, Run
+from runs.models import Acceptance, DraftComment, Run
 from runs.operating.notes import checked_note, fitting
 from runs.record import events as e
 from runs.record.casebook import Casebook, Version, names
@@ -28,6 +28,7 @@ from runs.review.authority import may_decide, owners_of, require_owner
 from runs.review.drafting import Unwritable, next_version
 from runs.review.findings import judge, require_open, reviewable
 from runs.review.frozen import freeze
+from runs.review.rulings import comparable, rejected_elsewhere
 
 MOST_COMMENTS = 50
 _QUOTED_CHARACTERS = 200
@@ -154,7 +155,15 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
             raise Conflict(f"It cites {names(unsound)}, which no longer stands as written. Wait for the next version.")
         if unsent := drafts(actor, journal.run).count():
             raise Conflict(f"You have {unsent} comment(s) that are not sent. Send or discard them first.")
+        if (twin := _accepted_twin(journal.run, state)) and not note:
+            raise Conflict(
+                f"A report for this period is accepted already, in {twin.uid}. To replace it, say why in the note."
+            )
         for finding in book.cited(current):
+            if elsewhere := rejected_elsewhere(journal.run, finding):
+                raise Conflict(
+                    f"A person turned {finding.name} down in {elsewhere[0][0]}, which shares it. Decide it here first."
+                )
             if finding.status == "proposed":
                 judge(journal, definition, actor, finding, "accept", VerdictText())
         journal.flush()
@@ -167,6 +176,13 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
         journal.set_columns(wake_ms=0)
     wake(journal.run)
     return journal.run
+
+
+def _accepted_twin(run: Run, state: State) -> Run | None:
+    """The next period starts from the report that was accepted last."""
+    twins = Acceptance.objects.filter(comparable(run), period=state.period, endpoint=state.endpoint)
+    twin = twins.select_related("run").first() if state.period and not run.stub_ledger else None
+    return twin.run if twin else None
 
 
 def may_accept(actor: Actor, state: State, definition: Definition) -> bool:

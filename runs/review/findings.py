@@ -46,10 +46,12 @@ def decide(
     correction: str = "",
     source: str = "",
     scope: e.Scope = "metric",
+    seen: int | None = None,
 ) -> Run:
     """`name` is like F2. A later verdict takes the place of an earlier one, until the deliverable is accepted.
 
-    `source` says where the truth is. If it names evidence, the agent may read that.
+    `source` says where the truth is. If it names evidence, the agent may read that. `seen` is the event of the verdict
+    that the person was shown, or 0 for none; if there is a later one, nothing is done.
     """
     journal = Journal(find_run(actor, run_id))
     text = _verdict_text(journal.state, verdict, reason, correction, source, scope)
@@ -59,6 +61,8 @@ def decide(
         finding = find_finding(Casebook(journal.run, state, journal.texts), name)
         if not _was_sent_before(finding, actor, verdict, text, scope):
             require_open(state)
+            if finding.decision and seen not in (None, finding.decision.seq):
+                raise Conflict(f"Someone has decided on {finding.name} since you looked. Read that, then decide again.")
             judge(journal, definition, actor, finding, verdict, text, scope, replacement)
     wake(journal.run)
     return journal.run

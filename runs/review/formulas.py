@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -20,16 +21,28 @@ _FUNCTIONS: dict[str, Callable[[list[Decimal]], Decimal]] = {
     "min": min,
     "max": max,
 }
-# Enough for averages, months and days. Any other constant would be a number with no source.
-_LARGEST_PLAIN_CONSTANT = 366
+# For averages and lengths of time, beside the powers of ten. Any other constant would be a number with no source.
+_FACTORS = {*range(2, 13), 24, 28, 29, 30, 31, 52, 60, 360, 365, 366}
+_MOST_CONSTANTS = 3
 _HOW = "Use the names of earlier figures, + - * /, brackets, abs, sum, min and max."
 
 
 def compute(formula: str, figures: Mapping[str, Decimal]) -> tuple[Decimal, tuple[str, ...]]:
     """The value, and the figures that went into it. Raises ValueError, saying what to change."""
-    used: dict[str, None] = {}
+    value, used = _evaluate(formula, figures)
+    # Each by another amount, as a ratio would not notice the same one.
+    shifted = {name: figures[name] * (Decimal("1.37") + place) + Decimal("0.71") for place, name in enumerate(used)}
+    with suppress(ValueError):
+        if abs(_evaluate(formula, shifted)[0] - value) > abs(value) * Decimal("1e-15"):
+            return value, used
+    raise ValueError("its value does not depend on its figures, so it has no source.")
 
-    def value_of(node: ast.expr) -> Decimal:
+
+def _evaluate(formula: str, figures: Mapping[str, Decimal]) -> tuple[Decimal, tuple[str, ...]]:
+    used: dict[str, None] = {}
+    constants = []
+
+    def value_of(node: ast.expr, is_factor: bool = False) -> Decimal:
         match node:
             case ast.Name(id=name):
                 if name not in figures:
@@ -37,11 +50,14 @@ def compute(formula: str, figures: Mapping[str, Decimal]) -> tuple[Decimal, tupl
                 used[name] = None
                 return figures[name]
             case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
-                return _constant(Decimal(str(number)))
+                constants.append(number)
+                return _constant(Decimal(str(number)), is_factor)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return Decimal(_OPERATORS[type(op)](value_of(left), value_of(right)))
+                # A product of constants alone could be added as any number.
+                scales = isinstance(op, ast.Mult | ast.Div) and any(isinstance(n, ast.Name) for n in ast.walk(node))
+                return Decimal(_OPERATORS[type(op)](value_of(left, scales), value_of(right, scales)))
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-                return Decimal(_OPERATORS[type(op)](value_of(operand)))
+                return Decimal(_OPERATORS[type(op)](value_of(operand, is_factor)))
             case ast.Call(ast.Name(id="abs"), [argument], []):
                 return abs(value_of(argument))
             case ast.Call(ast.Name(id=name), [_, *_] as arguments, []) if name in _FUNCTIONS:
@@ -58,13 +74,16 @@ def compute(formula: str, figures: Mapping[str, Decimal]) -> tuple[Decimal, tupl
         raise ValueError("it divides by zero, or overflows.") from None
     if not used:
         raise ValueError("it names no figure, so its value has no source.")
+    if len(constants) > _MOST_CONSTANTS:
+        raise ValueError(f"it has more than {_MOST_CONSTANTS} constants. Make figures of them, with citations.")
     if value.adjusted() > 17:
         raise ValueError("its value is too large to be a figure.")
     return value, tuple(used)
 
 
-def _constant(number: Decimal) -> Decimal:
-    plain = number.is_finite() and number == int(number) and number <= _LARGEST_PLAIN_CONSTANT
-    if not plain and number.normalize().as_tuple().digits != (1,):
+def _constant(number: Decimal, is_factor: bool) -> Decimal:
+    """Only 0, 1 and 100 may be added or compared with, as in a rate of growth."""
+    scales = number in _FACTORS or number.normalize().as_tuple().digits == (1,)
+    if not (scales if is_factor else number in (0, 1, 100)):
         raise ValueError(f"{number} has no source. Make it a figure, with a citation.")
     return number

@@ -1,6 +1,7 @@
 """Tying each number and citation in a text to its source. A number that has none is marked too."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,7 +10,7 @@ from itertools import pairwise
 
 from compaction.messages import Span
 from runs.record.casebook import Finding
-from runs.review.numbers import Written, printed, written
+from runs.review.numbers import MARGIN, Written, printed, written
 from runs.review.sections import CITATION, cited_in, sections_of
 
 # A paragraph, an item of a list, or a row of a table.
@@ -51,17 +52,26 @@ def marks_in(text: str, findings: Mapping[str, Finding]) -> list[Mark]:
         starts = [0, *(match.end() for match in _BLOCK_START.finditer(section.text)), len(section.text)]
         for start, end in pairwise(starts):
             block, offset = section.text[start:end], section.start + start
-            for match in CITATION.finditer(block):
-                for name in re.finditer(r"F\d+", match[0]):
-                    at = offset + match.start() + name.start()
-                    marks.append(Mark(at, at + len(name[0]), False, findings.get(name[0])))
-            in_block, taken = cited_in(block), set[_Known]()
+            in_block, taken, numbers = cited_in(block), set[_Known](), []
             for number in written(block):
                 # The citation that follows a number is the likeliest to be its own.
                 names = dict.fromkeys([*cited_in(block[number.end : number.end + 500]), *in_block, *in_section])
                 sources = [(findings[name], known(name)) for name in names if name in findings]
-                marks.append(_marked(number, offset, sources, taken))
+                numbers.append(_marked(number, offset, sources, taken))
+            marks += [*numbers, *_citations(block, offset, findings, numbers)]
     return sorted(marks, key=lambda mark: mark.start)
+
+
+def _citations(block: str, offset: int, findings: Mapping[str, Finding], numbers: Sequence[Mark]) -> Iterator[Mark]:
+    """Each leads where the first of its finding's numbers since the last citation does."""
+    since = offset
+    for match in CITATION.finditer(block):
+        first, last = (bisect_left(numbers, at, key=lambda mark: mark.start) for at in (since, offset + match.start()))
+        for name in re.finditer(r"F\d+", match[0]):
+            at, finding = offset + match.start() + name.start(), findings.get(name[0])
+            own = next((mark for mark in numbers[first:last] if finding and mark.finding is finding), Mark(0, 0, False))
+            yield Mark(at, at + len(name[0]), False, finding, own.figure, own.source)
+        since = offset + match.end()
 
 
 def marks_in_own_words(text: str, finding: Finding) -> list[Mark]:
@@ -90,23 +100,29 @@ def _marked(number: Written, offset: int, sources: Sequence[tuple[Finding, list[
 
 
 def _known_numbers(finding: Finding) -> Iterator[_Known]:
+    """A number that the agent claimed and that a person's correction leaves out has lost its source."""
+    correction = finding.verdict.correction if finding.verdict else ""
+    given = list(written(correction))
+    struck = list(written(f"{finding.text.claim}\n{finding.text.explanation}")) if correction else []
+    for one in _own_numbers(finding):
+        was_claimed, is_kept = (any(n.may_mean(one.value, one.unit) for n in numbers) for numbers in (struck, given))
+        if is_kept or not was_claimed:
+            yield one
+    if finding.decision and given:
+        said = Span(finding.decision.evidence or "", 0, len(finding.texts(finding.decision.evidence or "") or b""))
+        for number in given:
+            value = number.digits * number.scale * (-1 if number.sign in ("-", "−") else 1)
+            yield _Known(value, "%" if number.percent else number.currency, "", said)
+
+
+def _own_numbers(finding: Finding) -> Iterator[_Known]:
     for figure in finding.text.figures:
         yield _Known(figure.value, figure.unit, figure.name, figure.source)
+    # A figure's own unit says more than its bare digits in a quote.
+    passed_over = {*finding.text.echoed, *(abs(figure.value) for figure in finding.text.figures if figure.unit)}
     for span in finding.text.citations:
-        quoted = finding.texts(span.ref, span.start, min(span.end, span.start + _MOST_QUOTED_BYTES)) or b""
-        for in_cells in (True, False):
-            for value, start, end in printed(quoted, 0, len(quoted), in_cells):
-                if not _is_part_of_a_name(quoted, start, end):
-                    yield _Known(value, "", "", Span(span.ref, span.start + start, span.start + end))
-    if finding.decision and finding.verdict and finding.verdict.correction:
-        said = Span(finding.decision.evidence or "", 0, len(finding.texts(finding.decision.evidence or "") or b""))
-        for number in written(finding.verdict.correction):
-            value = number.digits * number.scale * (-1 if number.sign in ("-", "−") else 1)
-            yield _Known(value, "%" * number.percent, "", said)
-
-
-def _is_part_of_a_name(content: bytes, start: int, end: int) -> bool:
-    """Such as the 07 of 2026-07, or the 42 of INV-42."""
-    return bool(
-        re.search(rb"\w[-/:]$", content[max(start - 2, 0) : start]) or re.match(rb"[-/:]\d", content[end : end + 2])
-    )
+        base, end = max(span.start - MARGIN, 0), min(span.end, span.start + _MOST_QUOTED_BYTES)
+        content = finding.texts(span.ref, base, end + MARGIN) or b""
+        for value, first, last in printed(content, span.start - base, end - base):
+            if abs(value) not in passed_over:
+                yield _Known(value, "%" * content.startswith(b"%", last), "", Span(span.ref, base + first, base + last))

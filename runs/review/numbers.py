@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+# The bytes on each side of a range that can change what its numbers are.
+MARGIN = 64
 _MINUS = rb"(?:(?<![\w)])(?:-|\xe2\x88\x92))?"
 _PLAIN = rb"\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?"
 _GROUPED = rb"\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?(?!,?\d)"
@@ -18,46 +20,64 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
 )
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
+# The names by which a figure's unit may give each currency.
+_CURRENCIES = {
+    "$": ("$", "usd", "cad", "aud", "nzd", "sgd", "hkd", "dollar"),
+    "€": ("€", "eur"),
+    "£": ("£", "gbp", "pound"),
+    "¥": ("¥", "jpy", "cny", "rmb", "yen", "yuan", "元"),
+}
+_CODE = r"(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|INR|Rs)"
 _NOT_A_QUANTITY = (
-    r"\]\([^)\s]*\)|https?://\S+",
+    r"https?://[^\s)]+",
     r"^[ >]*\d{1,9}[.)] ",
     r"\b(?:19|20)\d\d-[01]\d(?:-\d\d)?\b|\b\d{1,2}[/.]\d{1,2}[/.]\d{2,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b",
-    rf"\b\d{{1,2}}(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} \d{{1,2}}(?!\d|[.,]\d|%)",
+    rf"\b{_DAY}(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} {_DAY}(?!\d|[.,]\d|%)",
     r"(?<![$€£¥\d.,])\b(?:19|20)\d\d\b(?![.,]\d|%)|\d{1,4}[年月日]|\b\d+(?:st|nd|rd|th)\b",
     # An identifier, such as F3, Q2 or INV-0042.
-    r"\b[A-Za-z_]+-?\d[\w-]*",
+    rf"\b(?!{_CODE}-?\d)[A-Za-z_]+-?\d[\w-]*",
 )
 _SCALES = {
-    "k": 10**3,
-    "thousand": 10**3,
+    **dict.fromkeys(("k", "thousand"), 10**3),
+    **dict.fromkeys(("m", "mm", "mn", "million"), 10**6),
+    **dict.fromkeys(("b", "bn", "billion"), 10**9),
+    **dict.fromkeys(("t", "tn", "trillion"), 10**12),
     "万": 10**4,
-    "m": 10**6,
-    "mn": 10**6,
-    "million": 10**6,
     "亿": 10**8,
-    "b": 10**9,
-    "bn": 10**9,
-    "billion": 10**9,
 }
 # Pasted text often has a no-break space between a number and its unit.
 _SPACE = r"[ \xa0\u202f]"
 _WRITTEN = re.compile(
-    rf"{'|'.join(_NOT_A_QUANTITY)}|(?P<number>(?P<sign>(?<![\w%)])[-−+])?[$€£¥]?"
+    rf"{'|'.join(_NOT_A_QUANTITY)}|(?P<number>(?P<sign>(?<![\w%)])[-−+])?(?P<currency>[$€£¥])?"
     r"(?P<digits>\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?(?!\d)|\d{1,30}(?:\.\d{1,30})?)"
-    rf"(?:(?P<percent>{_SPACE}?%)|(?P<scale>[万亿]|(?i:k|mn?|bn?)\b|{_SPACE}(?:thousand|million|billion)\b))?)",
+    rf"(?:(?P<percent>{_SPACE}?(?:%|(?i:per ?cent)\b))"
+    rf"|(?P<scale>[万亿]|(?i:[kmbt])\b|{_SPACE}?(?:[KMB]|(?i:mm|[mbt]n|thousand|[mb]illion|trillion))\b))?)",
     re.ASCII | re.MULTILINE,
 )
+# Markdown's marks vanish on the page, where the digits on their two sides read as one number.
+_GLUE = re.compile(r"\d[.,]?[*_~`\u200b-\u200d]+[.,]?\d")
+_NARROW = str.maketrans("０１２３４５６７８９％．", "0123456789%.")
+# "$4M" for 4.1 million is a rounding; "$1M" for half a million is not.
+_MOST_SCALED_ERROR = Decimal("0.1")
+_PERCENTS = ("%", "pp", "percent", "percentage points")
 
 
-def printed(content: bytes, start: int, end: int, in_cells: bool) -> Iterator[tuple[Decimal, int, int]]:
-    """Each whole number in that range of a tool's output, with its own range."""
+def printed(content: bytes, start: int, end: int, in_cells: bool = False) -> Iterator[tuple[Decimal, int, int]]:
+    """Each whole number in that range of a tool's output, with its own range. One in brackets has either sign."""
     # From a little before, so that a range which begins inside a number does not make another of it.
-    for match in (_IN_CELLS if in_cells else _IN_TEXT).finditer(content, max(start - 64, 0), end + 64):
+    for match in (_IN_CELLS if in_cells else _IN_TEXT).finditer(content, max(start - MARGIN, 0), end + MARGIN):
         digits = re.search(rb"\d", match[0])
         assert digits is not None
-        if start <= match.start() + digits.start() and match.end() <= end:
+        first, last = match.span()
+        before, after = content[max(first - 2, 0) : first], content[last : last + 2]
+        # Such as the 07 of 2026-07, or the 42 of INV-42.
+        in_a_name = re.search(rb"(?:\w-|\d[/:])$", before) or re.match(rb"[-/:]\d", after)
+        if start <= first + digits.start() and last <= end and not in_a_name:
             value = Decimal(match[0][digits.start() :].replace(b",", b"").decode())
-            yield -value if match[0].startswith((b"-", b"\xe2\x88")) else value, match.start(), match.end()
+            yield -value if match[0].startswith((b"-", b"\xe2\x88")) else value, first, last
+            if before.endswith(b"(") and after.startswith(b")"):
+                yield -value, first, last
 
 
 def rounds_to(exact: Decimal, shown: Decimal) -> bool:
@@ -77,21 +97,37 @@ class Written:
     sign: str
     scale: int
     percent: bool
+    currency: str = ""
+    glued: bool = False
 
     def may_mean(self, value: Decimal, unit: str = "") -> bool:
         """Prose gives a fall without its sign, and a fraction as a percentage."""
-        if self.sign and value and (self.sign == "+") != (value > 0):
+        size, unit = abs(value), unit.casefold()
+        if self.glued or (self.sign and value and (self.sign == "+") != (value > 0)):
             return False
-        if self.percent and unit not in ("", "%", "pp"):
+        if self.currency and unit and not any(name in unit for name in _CURRENCIES[self.currency]):
             return False
-        readings = [abs(value) / self.scale, *([abs(value) * 100] if self.percent and not unit else [])]
-        return any(rounds_to(reading, self.digits) for reading in readings)
+        if self.scale > 1 and abs(self.digits * self.scale - size) > size * _MOST_SCALED_ERROR:
+            return False
+        if self.percent and unit not in _PERCENTS:
+            # A whole number with no unit is far likelier a count.
+            is_share = not unit and size != int(size)
+            return is_share and any(rounds_to(reading, self.digits) for reading in (size, size * 100))
+        return rounds_to(size / self.scale, self.digits)
 
 
 def written(text: str) -> Iterator[Written]:
     """The quantities in prose. Dates, times, years, identifiers and the numbers of a list are none."""
+    text = text.translate(_NARROW)
+    joints = {position for joint in _GLUE.finditer(text) for position in (joint.start() + 1, joint.end() - 1)}
     for match in _WRITTEN.finditer(text):
         if match["number"]:
-            scale = _SCALES.get((match["scale"] or "").strip().lower(), 1)
-            digits = Decimal(match["digits"].replace(",", ""))
-            yield Written(match.start(), match.end(), digits, match["sign"] or "", scale, bool(match["percent"]))
+            yield Written(
+                *match.span(),
+                digits=Decimal(match["digits"].replace(",", "")),
+                sign=match["sign"] or "",
+                scale=_SCALES.get((match["scale"] or "").strip().lower(), 1),
+                percent=bool(match["percent"]),
+                currency=match["currency"] or "",
+                glued=bool(joints & {*match.span("digits")}),
+            )

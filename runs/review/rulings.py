@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from evidence.reading import Texts
-from runs.models import Ruling, Run
+from runs.models import FORK, Ruling, Run
 from runs.record import events as e
+from runs.record.casebook import Finding
 from runs.record.finding_text import FindingText, VerdictText, read_finding, read_verdict
-from runs.record.reading import event_at
+from runs.record.reading import event_at, of_lineage
 
 # The newest of them are put to the agent and shown to the reviewer.
 MOST_ANSWERED = 5
@@ -34,6 +35,20 @@ def rulings_on(run: Run, metric: str, period: str) -> QuerySet[Ruling]:
     """Newest first. One for the whole report covers every metric of its own period."""
     concerned = Q(metric=metric) | Q(whole_report=True, period=period)
     return Ruling.objects.filter(comparable(run), concerned).order_by("-at_ms", "-seq")
+
+
+def rulings_in(run: Run, period: str) -> QuerySet[Ruling]:
+    """On any metric, newest first."""
+    return Ruling.objects.filter(comparable(run), period=period).order_by("-at_ms", "-seq")
+
+
+def rejected_elsewhere(run: Run, finding: Finding) -> list[tuple[str, int]]:
+    """Verdicts on this very finding in another run that shares it, given after any in this one."""
+    if run.relation != FORK and not run.offspring.filter(relation=FORK).exists():
+        return []
+    since = finding.decision.at_ms if finding.decision else 0
+    theirs = Ruling.objects.filter(comparable(run), finding_ref=finding.event.evidence or "", at_ms__gt=since)
+    return list(theirs.exclude(of_lineage(run)).values_list("run__uid", "seq")[:MOST_ANSWERED])
 
 
 def objections(run: Run, verdicts: Iterable[tuple[str, int]]) -> list[Objection]:

@@ -17,16 +17,21 @@ from runs.models import Run
 from runs.record import events as e
 from runs.record.casebook import Casebook, Finding
 from runs.record.finding_text import Figure, FindingText
+from runs.record.sources import arguments_behind
 from runs.review import citations, formulas
 from runs.review.marks import marks_in_own_words, unsourced
-from runs.review.numbers import places_of, rounds_to
-from runs.review.rulings import MOST_ANSWERED, objections, rulings_on
+from runs.review.numbers import places_of, printed, rounds_to
+from runs.review.rulings import MOST_ANSWERED, objections, rulings_in, rulings_on
 from runs.tools.keeping import Keeping, Kept
 from runs.tools.lookups import source_evidence
 
 MOST_FINDINGS = 500
 MOST_UNDECIDED = 100
 _MOST_PLACES = 10
+_MOST_COMPARED = 50
+_SHORTEST_ECHO = 3
+# In letters: a full stop says nothing of how a finding differs.
+_SHORTEST_DIFFERENCE = 8
 
 
 def record_finding(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
@@ -49,7 +54,16 @@ def record_finding(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
     cited = tuple(dict.fromkeys([*quoted, *(figure.source for figure in figures if figure.source)]))
     if not (cited and claim):
         raise Unanswerable("A finding needs a claim, and a citation or a figure with one.")
-    text = FindingText(claim, explanation, arguments["confidence"], encodable(period), quoted, figures, differs)
+    text = FindingText(
+        claim,
+        explanation,
+        arguments["confidence"],
+        encodable(period),
+        quoted,
+        figures,
+        differs,
+        sources.echoed_in(quoted),
+    )
     if same := next((f for f in book.findings if f.stands and (f.made.metric, f.text) == (metric, text)), None):
         raise Unanswerable(f"That is {same.name}, which is recorded already.")
     answers = _answered(journal.run, metric, e.as_period(period), text)
@@ -101,10 +115,10 @@ def _answered(run: Run, metric: str, period: str, text: FindingText) -> tuple[tu
     rulings = rulings_on(run, metric, period)
     verdicts = tuple(rulings.values_list("run__uid", "seq")[:MOST_ANSWERED])
     found = objections(run, verdicts)
-    for objection in found:
-        if objection.rejected.period == period and _words(objection.finding.claim) == _words(text.claim):
+    for objection in objections(run, rulings_in(run, period).values_list("run__uid", "seq")[:_MOST_COMPARED]):
+        if _words(objection.finding.claim) == _words(text.claim):
             raise Unanswerable(f"A person rejected that very claim: {objection.verdict.reason}")
-    if found and not text.differs:
+    if found and len("".join(_words(text.differs))) < _SHORTEST_DIFFERENCE:
         lines = [
             f"- {one.finding.period}: {one.finding.claim} Reason: {one.verdict.reason}"
             + f" Better source: {one.verdict.source}" * bool(one.verdict.source)
@@ -135,6 +149,15 @@ class _Sources:
             self._require_current(self._opened[ref])
         return self._opened[ref]
 
+    def given_to(self, ref: str) -> set[Decimal]:
+        """The numbers in the arguments of the call that returned it. A short one turns up there by chance."""
+        arguments = arguments_behind(self.original(ref).evidence, self.book.texts)
+        numbers = (abs(number) for number, _, _ in printed(arguments, 0, len(arguments)))
+        return {number for number in numbers if len(number.as_tuple().digits) >= _SHORTEST_ECHO}
+
+    def echoed_in(self, spans: Iterable[Span]) -> tuple[Decimal, ...]:
+        return tuple(sorted(number for ref in {span.ref for span in spans} for number in self.given_to(ref))[:100])
+
     def _require_current(self, original: Original) -> None:
         for _, ended in self.book.subtask_results:
             corrected = [metric for metric in self.book.outdated_by(ended.definitions) if metric in self.depends_on]
@@ -158,6 +181,8 @@ def _figures(sources: _Sources, given: Iterable[dict[str, Any]]) -> tuple[Figure
         name, unit = one["name"], encodable(one.get("unit", "")).strip()
         if not name.isidentifier() or name in figures:
             raise Unanswerable(f"Figure {name!r:.40}: give each figure a name of its own, like arr_start.")
+        if re.search(r"\d", unit):
+            raise Unanswerable(f"Figure {name}: a unit has no digits.")
         value = _value(name, one["value"])
         if formula := encodable(one.get("formula", "")).strip():
             try:
@@ -173,6 +198,8 @@ def _figures(sources: _Sources, given: Iterable[dict[str, Any]]) -> tuple[Figure
             exact, span = citations.number_within(sources.original(one["ref"]), span, value)
         except citations.NotCited as error:
             raise Unanswerable(f"Figure {name}: {error}") from None
+        if abs(exact) in sources.given_to(span.ref):
+            raise Unanswerable(f"Figure {name}: you gave {exact:f} to that tool yourself, so its answer is no source.")
         figures[name] = Figure(name, exact, unit, span)
     return tuple(figures.values())
 

@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 
 from access.actors import Actor, actor_names
 from access.errors import BadInput
+from compaction.memory import LOOKUPS
 from evidence.reading import Texts
 from runs.agents.definition import GROUP
 from runs.models import InboxItem, Run
@@ -207,7 +208,10 @@ def _open(actor: Actor, run: Run, seq: int, *kinds: str) -> Request | None:
 def _just_read(run: Run, step: int) -> list[Row]:
     """A rollback has taken the results of the branch that it left out of the agent's sight."""
     results = live(run, load_state(run), e.ToolResult).filter(step__lt=step)
-    return rows_of(run, decoded(results.order_by("-step", "-seq")[:_RESULTS_SHOWN])[::-1])
+    latest = decoded(results.order_by("-step", "-seq")[: 4 * _RESULTS_SHOWN])
+    # A look-up only repeats the record, perhaps a draft that has been superseded.
+    own = [event for event in latest if getattr(event.payload, "tool", "") not in LOOKUPS]
+    return rows_of(run, own[:_RESULTS_SHOWN][::-1])
 
 
 def _order(run: Run, request: int) -> Order | None:

@@ -1,8 +1,10 @@
 import pytest
 
 from access.errors import BadInput, Conflict, Denied
+from access.models import Role
 from runs.operating import rollback
 from runs.operating.briefing import briefing
+from runs.operating.forking import fork
 from runs.record.prompts import request_at_step
 from runs.record.verify import verify_run
 from runs.review import deliverables, findings
@@ -10,6 +12,7 @@ from runs.review.frozen import read_frozen
 from tests.support.agents import budget, call, filler
 from tests.support.deepseek import validate
 from tests.support.reporting import FIRST, REPORT, write
+from tests.web.site import client_for
 
 
 def test_a_run_that_needs_an_accepted_deliverable_is_sent_back_and_then_halts(desk):
@@ -135,3 +138,32 @@ def test_acceptance_freezes_it_frees_publishing_and_is_what_the_next_period_star
     assert "NRR was 96% [F3]." in lab.shown_results()[1]
     desk.start(month="2026-06", **options)
     assert "Last accepted" not in lab.last_words()
+
+
+def test_a_fork_does_not_get_round_a_rejection_or_quietly_replace_an_accepted_report(desk, lab):
+    run = desk.start(desk.nrr(), desk.tickets(), FIRST)
+    first, second = (fork(lab.actor, run.uid, step=4, key=key) for key in "ab")
+    findings.decide(desk.finance, run.uid, "F1", "reject", "Not currency")
+
+    with pytest.raises(Conflict, match=f"F1 down in {run.uid}"):
+        deliverables.accept(desk.finance, first.uid, 1)
+    assert "Not currency" in client_for(lab.actor, "rita", Role.REVIEWER).get(f"/runs/{first.uid}/review/").text
+    for each in (first, second):
+        findings.decide(desk.finance, each.uid, "F1", "accept")
+    deliverables.accept(desk.finance, first.uid, 1)
+    with pytest.raises(Conflict, match="accepted already"):
+        deliverables.accept(desk.finance, second.uid, 1)
+    assert lab.state(deliverables.accept(desk.finance, second.uid, 1, "Restated")).accepted
+
+
+def test_a_persons_words_that_the_agent_or_a_rollback_removes_are_pointed_out(desk, lab):
+    run = desk.start(desk.nrr(), desk.tickets(), FIRST)
+    deliverables.edit(desk.finance, run.uid, 1, desk.book.current.text + "Not audited.\n\n## Caveats\n\nEarly.")
+    deliverables.send_review(desk.finance, run.uid, "Shorter.")
+
+    desk.then(write(2, "C1", Support="412 tickets [F2]."))
+
+    assert [desk.book.overwritten(version) for version in desk.book.versions] == [[], [], ["Not audited."]]
+    page = client_for(lab.actor, "rita", Role.REVIEWER).get(f"/runs/{run.uid}/report/")
+    assert "1 line that a person wrote" in page.text
+    assert rollback.preview(lab.actor, run.uid, step=3).edited_versions == [2]

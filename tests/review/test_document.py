@@ -27,6 +27,7 @@ FINDING = SimpleNamespace(
     claim='It "fell" <b>',
     text=FindingText("", figures=FIGURES),
     decision=None,
+    verdict=None,
     event=SimpleNamespace(seq=7),
     made=SimpleNamespace(cited=(Span("ev_a", 0, 2),)),
 )

@@ -114,7 +114,7 @@ def test_a_correction_stands_in_the_persons_words_and_its_source_can_be_read(des
 
     link = f"http://localhost/evidence/{elsewhere}/?range=0-9"
     findings.decide(desk.finance, run.uid, "F1", "correct", "Wrong cause", correction="Two downgrades.", source=link)
-    run = desk.then(call("read_evidence", ref=elsewhere), desk.nrr("Other.", differs="x", replaces="F1"))
+    run = desk.then(call("read_evidence", ref=elsewhere), desk.nrr("Other.", differs="Another cause", replaces="F1"))
 
     assert (run.status, desk.statuses, desk.book.findings[0].claim) == ("completed", ["corrected"], "Two downgrades.")
     assert desk.book.findings[0].objection.source.end == 9
@@ -177,3 +177,24 @@ def test_a_rollback_rewinds_findings_and_the_deliverable_and_a_fork_inherits_the
     rollback.roll_back(lab.actor, run.uid, step=2, drop=[Ruling.objects.get().seq])
     assert (desk.statuses, [item.kind for item in lab.state(run).items]) == (["proposed"], ["finding"])
     assert (Ruling.objects.exists(), verify_run(lab.fresh(run))) == (False, None)
+
+
+def test_a_number_that_the_tool_only_repeats_is_no_source(desk, lab):
+    def cite(request):
+        ref = lab.events(desk.run, "tool_result")[-1].evidence
+        return desk.nrr(figures=[{"name": "cost", "value": 987654, "ref": ref, "quote": "cost 987654"}])(request)
+
+    desk.start(call("look", what="cost 987654"), cite, tables="")
+
+    assert "you gave 987654 to that tool yourself" in lab.shown_results()[-1]
+
+
+def test_a_rejected_claim_does_not_return_under_another_metric_or_with_an_empty_difference(desk, lab):
+    run = desk.start(desk.nrr(), tables="")
+    findings.decide(desk.finance, run.uid, "F1", "reject", "Not currency", seen=0)
+    with pytest.raises(Conflict, match="since you looked"):
+        findings.decide(lab.actor, run.uid, "F1", "accept", seen=0)
+
+    desk.then(desk.nrr(metric="tickets"), desk.nrr(PARAPHRASE, differs="."))
+
+    assert desk.statuses == ["rejected"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from compaction.memory import Bytes
 from compaction.messages import Span
-from runs.record.finding_text import Figure, FindingText
+from runs.record.finding_text import Figure, FindingText, VerdictText
 from runs.review.citations import NotCited, locate, number_within
 from runs.review.formulas import compute
 from runs.review.marks import marks_in, unsourced
@@ -41,6 +41,10 @@ def at(content, span):
         ('{"r": "up by 1,240 units"}', "application/json", 1240, "1,240"),
         ('{"r": [1,240]}', "application/json", 1240, None),
         ("0.9634", "text/plain", 0.97, None),
+        ("Invoice INV-7731", "text/plain", 7731, None),
+        ("dated 2026-03-17.", "text/plain", 17, None),
+        ("count:17", "text/plain", 17, "17"),
+        ("Net result (4,500).", "text/plain", -4500, "4,500"),
     ],
 )
 def test_a_figure_must_be_a_whole_number_of_its_source(content, media_type, value, found):
@@ -88,10 +92,14 @@ def test_a_path_gives_the_bytes_of_its_field(value, data, indent, ascii_only):
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("a / (b - 2)", "divides by zero"),
+        ("b / (a - 1)", "divides by zero"),
         ("c + 1", "not an earlier figure"),
         ("100", "names no figure"),
-        ("a * 0 + 104.2", "104.2 has no source"),
+        ("a + 104.2", "104.2 has no source"),
+        ("a + 3 * 1000", "3 has no source"),
+        ("a * 317", "317 has no source"),
+        ("a / a * 7", "does not depend"),
+        ("a * 2 * 3 * 5 * 7", "more than 3 constants"),
         ("a ** 9", "cannot be computed"),
         ("__import__('os')", "cannot be computed"),
         ("(" * 240 + "a" + ")" * 240, "cannot be read"),
@@ -106,7 +114,7 @@ def test_a_formula_that_cannot_be_checked_is_refused(formula, words):
 
 def test_a_formula_is_exact():
     figures = {"a": Decimal("0.1"), "b": Decimal("-0.2")}
-    assert compute("sum(a, abs(b)) * 1000 / max(a, 3) - -a", figures) == (Decimal("100.1"), ("a", "b"))
+    assert compute("sum(a, abs(b)) * 1000 / max(a, 1) / 3 - -a", figures) == (Decimal("100.1"), ("a", "b"))
 
 
 def test_dates_and_names_are_not_quantities():
@@ -126,7 +134,7 @@ def test_a_no_break_space_keeps_a_number_with_its_unit():
 def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
     def finding(**values):
         figures = tuple(Figure(name, Decimal(value), unit) for name, (value, unit) in values.items())
-        return SimpleNamespace(text=FindingText("", figures=figures), decision=None)
+        return SimpleNamespace(text=FindingText("", figures=figures), decision=None, verdict=None)
 
     findings = {"F1": finding(a=("-164000", "$"), b=("96.04", "%")), "F2": finding(c=("0.125", ""), d=("96", ""))}
     text = "## A\n\nDown $164k, -$0.16M, not +$164k or 164,000%, to 96.0% [F1].\n\n96.1%.\n\n"
@@ -135,7 +143,7 @@ def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
     marks = marks_in(text, findings)
 
     assert unsourced(text, marks) == ["+$164k", "164,000%", "96.1%", "164,000"]
-    assert [(text[m.start : m.end], m.figure) for m in marks if m.figure] == [
+    assert [(text[m.start : m.end], m.figure) for m in marks if m.figure and m.is_number] == [
         ("$164k", "a"),
         ("-$0.16M", "a"),
         ("96.0%", "b"),
@@ -148,7 +156,7 @@ def test_a_number_is_sourced_only_by_a_finding_that_its_section_cites():
 def test_a_number_takes_the_figure_that_fits_best_and_equal_figures_are_taken_in_turn():
     values = {"near": ("10.7", ""), "share": ("11", "%"), "now": ("11", ""), "before": ("11", "")}
     figures = tuple(Figure(name, Decimal(value), unit) for name, (value, unit) in values.items())
-    findings = {"F1": SimpleNamespace(text=FindingText("", figures=figures), decision=None)}
+    findings = {"F1": SimpleNamespace(text=FindingText("", figures=figures), decision=None, verdict=None)}
 
     marks = marks_in("It stayed at 11 from 11, or 11% [F1].\n\nStill 11.", findings)
 
@@ -166,3 +174,50 @@ def test_what_a_person_put_above_the_first_heading_can_be_rewritten():
     text = revised("# T [F1]\n\nUp [F1].\n\n## A\n\na", [("The opening", "Down [F2].")], [])
 
     assert text == "# T \n\nDown [F2].\n\n## A\n\na\n"
+
+
+def quoting(content, quote, correction="", **text):
+    start = content.index(quote)
+    texts = {"ev_x": content.encode(), "ev_verdict": b"{}"}
+    return SimpleNamespace(
+        text=FindingText(text.pop("claim", ""), citations=(Span("ev_x", start, start + len(quote)),), **text),
+        texts=lambda ref, start=0, end=None: texts[ref][start:end],
+        decision=SimpleNamespace(evidence="ev_verdict"),
+        verdict=VerdictText(correction=correction),
+    )
+
+
+FIGURES = (Figure("customers", Decimal(120), "customers"), Figure("opening", Decimal(500000), "USD"))
+
+
+@pytest.mark.parametrize(
+    ("finding", "sourced", "loose"),
+    [
+        (quoting("Refunds were $1,250,400 in total", "250,400 in total"), "", "$250,400; 400"),
+        (quoting("Adjustment -900, up 7%", "900, up 7%"), "900; -900; 7%", "+900"),
+        (quoting("EMEA,120,210", "EMEA,120,210", figures=FIGURES), "120; 210; $500,000; $0.5M; USD 500k", "$120; 210%"),
+        (quoting("a", "a", figures=FIGURES), "", "120 Million; 120 M; 120MM; 120 bn; 120 trillion; 120 percent"),
+        (
+            quoting("a", "a", figures=FIGURES),
+            "",
+            "€500,000; $1M; 120**120**; USD7500000; EUR-44000; May 45; ](999); ９９％",
+        ),
+        (quoting("No results for 987654, of 31", "987654, of 31", echoed=(Decimal(987654),)), "31", "987,654"),
+        (
+            quoting("a", "a", "We lost $20,000 at 120 firms.", figures=FIGURES, claim="We lost $500,000 at 120 firms."),
+            "$20,000; 120",
+            "$500,000",
+        ),
+    ],
+)
+def test_what_only_resembles_a_findings_number_has_no_source(finding, sourced, loose):
+    for numbers, has_source in ((sourced, True), (loose, False)):
+        for number in filter(None, numbers.split("; ")):
+            marks = [mark for mark in marks_in(f"It was {number} [F1].", {"F1": finding}) if mark.is_number]
+            assert {bool(mark.finding) for mark in marks} == {has_source}, number
+
+
+def test_a_citation_leads_to_the_number_of_its_own_sentence():
+    marks = marks_in("We have 120 [F1]. It opened at $500,000 [F1].", {"F1": quoting("a", "a", figures=FIGURES)})
+
+    assert [mark.figure for mark in marks if not mark.is_number] == ["customers", "opening"]

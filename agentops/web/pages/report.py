@@ -84,6 +84,7 @@ def _reading(case: Case, version: Version, on: str) -> dict[str, Any]:
         "answered": [remark for remark in said if remark.answered_in == version.number],
         "waiting": [r for r in said if r.version < version.number and not (r.draft or r.outcome)],
         "drafts": [remark for remark in said if remark.draft],
+        "overwritten": book.overwritten(version),
         "unsound": [(finding, links.why_fallen(finding)) for finding in unsound],
         "pending": pending,
         "not_mine": [(finding, case.who_judges(finding)) for finding in pending if not case.may_judge(finding)],

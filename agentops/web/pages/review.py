@@ -27,6 +27,7 @@ _DONE = {
 
 
 class VerdictForm(forms.Form):
+    seen = forms.IntegerField(required=False, min_value=0)
     finding = Text()
     verdict = Text()
     reason = Text(required=False)

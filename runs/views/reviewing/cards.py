@@ -13,7 +13,7 @@ from compaction.messages import Span
 from runs.record import events as e
 from runs.record.casebook import Finding
 from runs.record.finding_text import Figure
-from runs.review.rulings import Objection, objections
+from runs.review.rulings import Objection, objections, rejected_elsewhere
 from runs.views.excerpts import is_binary, visible
 from runs.views.reviewing.case import Case
 from runs.views.reviewing.links import Links
@@ -111,9 +111,8 @@ class Card:
     @cached_property
     def objections(self) -> list[tuple[Objection, str]]:
         """Each with who made it."""
-        return [
-            (one, self.case.name_of(one.rejected.by)) for one in objections(self.case.run, self.finding.made.answers)
-        ]
+        verdicts = [*rejected_elsewhere(self.case.run, self.finding), *self.finding.made.answers]
+        return [(one, self.case.name_of(one.rejected.by)) for one in objections(self.case.run, verdicts)]
 
     @cached_property
     def figures(self) -> list[ShownFigure]:

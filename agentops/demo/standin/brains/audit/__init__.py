@@ -43,5 +43,5 @@ def next_step(conversation: Conversation) -> Answer:
         obstacle = f"`{culprit.tool}` gave nothing I could use: {one_line(culprit.text, 200)}"
         return Answer(report(notes, obstacle), "Asking again would give the same result, so I report what I have.")
     # What it says beside an effect is shown to people as its reason.
-    said = [notes.news, reasoning] if calls[0].name == "request_credit_note" else [notes.news]
+    said = [reasoning, notes.news] if calls[0].name == "request_credit_note" else [notes.news]
     return Answer(" ".join(filter(None, said)), reasoning, calls)
