@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 
 from celery.worker import state as celery_state
 from django.db import DatabaseError
@@ -39,27 +40,27 @@ def start_worker(threads: int) -> threading.Thread:
 
 
 def _sweep_until_stopped() -> None:
-    sweep = sweeper.wake_orphans
+    orphans_woken = False
     while not stopping.is_set():
-        try:
-            sweep()
-            sweep = sweeper.sweep
-            starting.tick()
-        except DatabaseError as error:
-            log.warning("The sweep failed and will be tried again: %s", error)
-        _index()
+        orphans_woken = orphans_woken or _tried("Waking orphans", sweeper.wake_orphans)
+        _tried("The sweep", sweeper.sweep)
+        _tried("Starting schedules", starting.tick)
+        _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
 
 
-def _index() -> None:
+def _tried(name: str, chore: Callable[[], object]) -> bool:
+    """No run is woken without this thread, so it outlives any one chore's fault."""
     try:
-        indexing.catch_up(INDEX_SECONDS)
+        chore()
     except DatabaseError as error:
-        log.warning("Indexing failed and will be tried again: %s", error)
+        log.warning("%s failed and will be tried again: %s", name, error)
     except Exception:
-        # Search works without the index, but runs are not woken without this thread.
-        log.exception("Indexing failed and will be tried again.")
+        log.exception("%s failed and will be tried again.", name)
+    else:
+        return True
+    return False
 
 
 def wait_for_calls() -> None:

@@ -64,7 +64,7 @@ def test_marks_survive_markdown(text, around):
     assert linked(html)[-3:] == [
         ("5-9&amp;via=run_x:7:nrr", "96%"),
         ("5-9&amp;via=run_x:7:end", "$3,936"),
-        ("0-2&amp;via=run_x:7", "F1"),
+        ("5-9&amp;via=run_x:7:nrr", "F1"),
     ]
     assert (around in html, document.sourced, document.unsourced) == (True, 2, [])
 
