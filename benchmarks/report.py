@@ -65,7 +65,7 @@ def _targets(rounds: Rounds, growth: Growth) -> str:
     rows = [
         _target("A step", quickest, 0.75, ours.step, medians[quickest].step),
         _target(f"Step {late.steps:,}", "our step 100", 1.2, late.step, early.step),
-        ["Storage, with no search index", smallest, "0.75", f"{size:.2f}", _verdict(size, 0.75)],
+        ["Storage, with the search index", smallest, "0.75", f"{size:.2f}", _verdict(size, 0.75)],
         *(
             _target(f"Load at {ours.steps:,}", name, 0.1, ours.load.mean, medians[name].load.mean)
             for name in dict.fromkeys([readiest, LANGGRAPH_DELTAS])

@@ -15,6 +15,8 @@ from runs.record.state import HELD, MadeSummary, State
 BAD_REPLIES = ("output_limit", "leaked_markup", "empty_reply", "bad_response", "deadline")
 # After an overflow, the budget falls to this share of the request that was refused.
 OVERFLOW_CAP = 0.7
+# Nearly all events are these, so they skip the parts of the fold that have no case for them.
+_OF_EVERY_STEP = (e.ModelReplied, e.CallStarted, e.ToolResult)
 
 
 def apply(state: State, event: e.Event) -> None:
@@ -23,13 +25,14 @@ def apply(state: State, event: e.Event) -> None:
         state.stand_in |= event.payload.stand_in
     if isinstance(event.payload, e.ModelCall | e.SubtaskBilled):
         _spend(state, event.payload)
-    _apply_setup(state, event)
     _apply_status(state, event)
     _apply_prompt(state, event)
     apply_calls(state, event)
     apply_memory(state, event)
-    apply_review(state, event)
-    apply_branches(state, event)
+    if type(event.payload) not in _OF_EVERY_STEP:
+        _apply_setup(state, event)
+        apply_review(state, event)
+        apply_branches(state, event)
     apply_inbox(state, event)
 
 

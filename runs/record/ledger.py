@@ -83,6 +83,12 @@ def is_spent(run: Run, done: Attempt, to_undo: e.Deed | None) -> bool:
     return bool(again and again.outcome == "ok")
 
 
+def has_rows(run: Run) -> bool:
+    with connections["default"].cursor() as cursor:
+        cursor.execute("SELECT 1 FROM runs_attempt WHERE run_id = %s LIMIT 1", [run.pk])
+        return cursor.fetchone() is not None
+
+
 def has_effect_since(run: Run, seq: int) -> bool:
     return Attempt.objects.filter(run=run, outcome="ok", superseded=0, seq__gt=seq).exists()
 

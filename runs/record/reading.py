@@ -1,6 +1,6 @@
 """Reading a run's events and state. Callers have already checked that the actor may see the run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -60,11 +60,16 @@ def _events(rows: Iterable[Any]) -> list[Event]:
     ]
 
 
-def _select(query: str, *values: int) -> list[Any]:
+def _select(query: str, *values: int | str) -> list[Any]:
     """For the reads of every resume, where building a query through the ORM costs more than running it."""
     with connections["default"].cursor() as cursor:
         cursor.execute(query, values)
         return list(cursor.fetchall())
+
+
+def has_any(run: Run, kinds: Sequence[type[Payload]]) -> bool:
+    query = f"SELECT 1 FROM runs_event WHERE run_id = %s AND kind IN ({', '.join(['%s'] * len(kinds))}) LIMIT 1"
+    return any(_select(query, key, *(kind.KIND for kind in kinds)) for key, _, _ in _stretches(run))
 
 
 def events_between(run: Run, after: int = 0, through: int = MAX_SEQ) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from runs.models import Attempt, Run
 from runs.record import case_facts, ledger
 from runs.record import events as e
 from runs.record.casebook import Casebook
-from runs.record.reading import decoded, live
+from runs.record.reading import decoded, has_any, live
 from runs.record.state import State
 
 VERDICTS: dict[e.Verdict, str] = {
@@ -123,6 +123,9 @@ class RecordedTask:
         if topic in case_facts.BY_TOPIC:
             all_facts = case_facts.BY_TOPIC[topic](Casebook(self.run, self.state, self.texts), self.wording)[::-1]
             return Facts(len(all_facts), all_facts[skip : skip + limit])
+        # Most topics are empty in most runs, and building their queries would be a tenth of a step's cost.
+        if not (has_any(self.run, _KINDS[topic]) if topic in _KINDS else ledger.has_rows(self.run)):
+            return Facts(0, [])
         if topic in _KINDS:
             events = live(self.run, self.state, *_KINDS[topic]).order_by("-step", "-seq")
             if topic == "milestones" and self.state.milestone:
