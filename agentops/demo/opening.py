@@ -13,7 +13,7 @@ from runs.models import Run
 
 log = logging.getLogger(__name__)
 # How long the sign-in link waits for the story. After that it opens the home page, where the story then appears.
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 20
 
 
 def open_demo(actor: Actor, begin_work: Callable[[], None]) -> str:
