@@ -96,6 +96,10 @@ class Tool(Struct, frozen=True):
     connector: Connector | None = None
 
     @property
+    def approvers(self) -> tuple[str, ...]:
+        return self.approval.approvers if self.approval else ()
+
+    @property
     def source(self) -> str:
         """Where it runs, in a few words for people. It holds no secret."""
         return str(self.connector or self.python)

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from access.transactions import write_transaction
 from compaction.messages import as_text
 from compaction.prices import Usage
+from evidence.writing import JSON
 from runs.agents.effective import definition_for
 from runs.engine import leases
 from runs.engine.upkeep import sparing_the_others
@@ -63,8 +64,8 @@ def pass_word(run: Run) -> None:
 def is_unwanted(run: Run) -> bool:
     """Asked when a subtask gets a driver: its parent may have been cancelled while it was being made."""
     return (
-        run.origin is not None
-        and run.relation == SUBTASK
+        run.relation == SUBTASK
+        and run.origin is not None
         and run.uid not in _awaited(Journal.reopened(run.origin).state)
     )
 
@@ -107,7 +108,7 @@ def _report(child: Journal) -> None:
     if outdated:
         evidence = parent.prepare("Its result is refused, as a definition that it worked by has been corrected since.")
     elif state.status == "completed" and state.result:
-        evidence = parent.prepare(child.texts(state.result.ref) or b"", "application/json", (state.result.ref,))
+        evidence = parent.prepare(child.texts(state.result.ref) or b"", JSON, (state.result.ref,))
     else:
         doubt = call_in_doubt(child.run, state)
         unknown = f"Whether its {doubt.tool} call took effect is not known. " if doubt else ""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-import msgspec
 from django.db import DatabaseError
 
 from access.errors import BadInput, Refusal
@@ -29,7 +28,7 @@ from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
 from runs.record.state import ACTIVE, OpenCall, State
-from runs.record.task import RecordedTask
+from runs.record.task import RecordedTask, inputs_of
 from runs.tools.builtins import tools_of
 from runs.tools.gate import Gate
 from runs.tools.keeping import Keeping
@@ -138,8 +137,7 @@ class Session:
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        content = self.texts(self.state.inputs.ref) if self.state.inputs else None
-        return msgspec.json.decode(content or b"{}", type=dict[str, Any])
+        return inputs_of(self.state, self.texts)
 
     @cached_property
     def runner(self) -> ToolRunner:

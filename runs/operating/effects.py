@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 
 from access.actors import Actor
 from access.errors import BadInput, Conflict, Refusal
@@ -17,7 +17,7 @@ from runs.agents.definition import RETRY_REASON, Definition
 from runs.engine.reopening import section
 from runs.engine.session import Session
 from runs.finding import find_run
-from runs.models import SUBTASK, VERSION, Attempt, Release, Run
+from runs.models import SUBTASK, VERSION, Attempt, Run
 from runs.operating.notes import required_reason
 from runs.operating.points import Point
 from runs.record import events as e
@@ -86,9 +86,7 @@ def undoing_for(session: Session, attempt: Attempt) -> Undoing | str:
 
 def undone_elsewhere(run: Run) -> QuerySet[Attempt]:
     """Effects that a fork or a new version has inherited, and another run has reversed."""
-    theirs = Release.objects.filter(
-        made_in=OuterRef("made_in"), step=OuterRef("step"), call=OuterRef("call"), undone=True
-    )
+    theirs = ledger.ITS_RELEASES.filter(undone=True)
     return Attempt.objects.filter(Exists(theirs.exclude(of_lineage(run))), run=run, ledger="")
 
 

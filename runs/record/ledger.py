@@ -13,7 +13,8 @@ VETOED = "vetoed"
 REJECTED = "rejected"
 FAILURES = ("failed", "passing", VETOED)
 CONSEQUENTIAL = ("once", "idempotent")
-_ITS_RELEASES = Release.objects.filter(made_in=OuterRef("made_in"), step=OuterRef("step"), call=OuterRef("call"))
+# A subquery, for a query of attempts.
+ITS_RELEASES = Release.objects.filter(made_in=OuterRef("made_in"), step=OuterRef("step"), call=OuterRef("call"))
 
 
 def real_ledger_id(run: Run, shared: bool) -> str:
@@ -95,7 +96,7 @@ def has_effect_since(run: Run, seq: int) -> bool:
 
 def standing_effects() -> QuerySet[Attempt]:
     """Completed and not undone; nor does an undoing count as one."""
-    return Attempt.objects.filter(~Exists(_ITS_RELEASES.filter(undone=True)), outcome="ok", superseded=0, call__gte=0)
+    return Attempt.objects.filter(~Exists(ITS_RELEASES.filter(undone=True)), outcome="ok", superseded=0, call__gte=0)
 
 
 def listed(run: Run, topic: Topic) -> QuerySet[Attempt]:

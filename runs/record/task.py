@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -59,6 +60,11 @@ def read_question(texts: Texts, ref: str) -> QuestionText:
 def read_milestone(texts: Texts, ref: str) -> MilestoneText:
     content = texts(ref)
     return MilestoneText([], []) if content is None else msgspec.json.decode(content, type=MilestoneText)
+
+
+def inputs_of(state: State, texts: Texts) -> dict[str, Any]:
+    content = texts(state.inputs.ref) if state.inputs else None
+    return msgspec.json.decode(content or b"{}", type=dict[str, Any])
 
 
 def instructions_of(state: State) -> Parts:

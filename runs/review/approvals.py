@@ -65,8 +65,7 @@ def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str
             journal, actor, asked, approved, edit.content if edit else None
         ):
             return journal.run
-        approvers = tool.approval.approvers if tool.approval else ()
-        require_owner(actor, approvers, _awaiting(state, request).assignee, f"decide on this {tool.name} call")
+        require_owner(actor, tool.approvers, _awaiting(state, request).assignee, f"decide on this {tool.name} call")
         if edit and _awaiting(state, request).undoes:
             raise BadInput("An undoing cannot be edited: other arguments might not undo it. Approve or reject it.")
         if edit:

@@ -33,8 +33,7 @@ def owners_of(definition: Definition, kind: str, tool: str) -> tuple[str, ...]:
         return (definition.deliverable and definition.deliverable.owners) or (ANY_MEMBER,)
     if kind != "approval":
         return definition.inbox.owners
-    approval = definition.tools[tool].approval
-    return approval.approvers if approval else ()
+    return definition.tools[tool].approvers
 
 
 def require_owner(actor: Actor, owners: Sequence[str], assignee: str, action: str) -> None:
@@ -68,8 +67,4 @@ def why_lapsed(workspace: Workspace, tool: Tool, given: GivenApproval, assignee:
     """Empty while the approval counts."""
     if tool.approval and now_ms() > given.at_ms + tool.approval.valid_hours * HOUR_MS:
         return "expired"
-    return (
-        ""
-        if may_decide(workspace, given.by, tool.approval.approvers if tool.approval else (), assignee)
-        else "authority_lost"
-    )
+    return "" if may_decide(workspace, given.by, tool.approvers, assignee) else "authority_lost"

@@ -24,6 +24,7 @@ from runs.record.casebook import Casebook, Version, names
 from runs.record.finding_text import VerdictText
 from runs.record.journal import Journal
 from runs.record.state import State
+from runs.record.task import inputs_of
 from runs.review.authority import may_decide, owners_of, require_owner
 from runs.review.drafting import Unwritable, next_version
 from runs.review.findings import judge, require_open, reviewable
@@ -202,5 +203,4 @@ def _require_current(current: Version, seen: int, outcome: str) -> None:
 
 def period_of(state: State, texts: Texts, definition: Definition) -> str:
     """As it was typed."""
-    inputs = texts(state.inputs.ref) if state.inputs else None
-    return str(msgspec.json.decode(inputs or b"{}").get(definition.period, ""))
+    return "" if definition.period is None else str(inputs_of(state, texts).get(definition.period, ""))

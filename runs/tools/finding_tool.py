@@ -142,6 +142,7 @@ class _Sources:
 
     def __post_init__(self) -> None:
         self._opened: dict[str, Original] = {}
+        self._given: dict[str, set[Decimal]] = {}
 
     def original(self, ref: str) -> Original:
         if ref not in self._opened:
@@ -151,9 +152,11 @@ class _Sources:
 
     def given_to(self, ref: str) -> set[Decimal]:
         """The numbers in the arguments of the call that returned it. A short one turns up there by chance."""
-        arguments = arguments_behind(self.original(ref).evidence, self.book.texts)
-        numbers = (abs(number) for number, _, _ in printed(arguments, 0, len(arguments)))
-        return {number for number in numbers if len(number.as_tuple().digits) >= _SHORTEST_ECHO}
+        if ref not in self._given:
+            arguments = arguments_behind(self.original(ref).evidence, self.book.texts)
+            numbers = (abs(number) for number, _, _ in printed(arguments, 0, len(arguments)))
+            self._given[ref] = {number for number in numbers if len(number.as_tuple().digits) >= _SHORTEST_ECHO}
+        return self._given[ref]
 
     def echoed_in(self, spans: Iterable[Span]) -> tuple[Decimal, ...]:
         return tuple(sorted(number for ref in {span.ref for span in spans} for number in self.given_to(ref))[:100])
