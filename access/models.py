@@ -37,6 +37,12 @@ class Workspace(models.Model):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     digest_key = models.BinaryField(default=new_digest_key)
+    # As `access.safeguards` reads it. It is here so that whoever has the workspace needs no query for it.
+    safeguards = models.JSONField(default=dict)
+    # Raised by `access.safeguards.touch`. A driver sees it at its next commit, and checks its run again.
+    revision = models.BigIntegerField(default=0)
+    # When any of its evidence was last erased.
+    erased_ms = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.name

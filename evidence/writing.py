@@ -64,21 +64,29 @@ def prepare(workspace: Workspace, content: bytes | str, media_type: str = TEXT, 
     )
 
 
-def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
-    """Plain SQL, as this is on the path of every step."""
-    key = workspace.pk
+def insert_blobs(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
     # In one order, so that two transactions with the same new blobs cannot deadlock.
     ordered = sorted(drafts, key=lambda draft: draft.blob_digest)
     cursor.executemany(
         "INSERT INTO evidence_blob (workspace_id, digest, size, frame_table, frames) VALUES (%s, %s, %s, %s, %s)"
         " ON CONFLICT (workspace_id, digest) DO NOTHING",
-        [(key, d.blob_digest, len(d.content), d.frame_table, d.frames) for d in ordered],
+        [(workspace.pk, d.blob_digest, len(d.content), d.frame_table, d.frames) for d in ordered],
     )
+    for draft in drafts:
+        # An erasure may have deleted the file since `prepare` found it; from here to the commit, none can.
+        if draft.frames is None and not default_storage.exists(name := blob_name(workspace.pk, draft.blob_digest)):
+            default_storage.save(name, ContentFile(compress(draft.content)[0]))
+
+
+def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
+    """Plain SQL, as this is on the path of every step."""
+    key = workspace.pk
+    insert_blobs(cursor, workspace, drafts)
     cursor.executemany(
         "INSERT INTO evidence_evidence"
         " (ref, workspace_id, blob_id, salt, size, media_type, label, sources, run_key, seq)"
         " VALUES (%s, %s, (SELECT id FROM evidence_blob WHERE workspace_id = %s AND digest = %s),"
-        " %s, %s, %s, '', %s, %s, %s)",
+        " %s, %s, %s, 0, %s, %s, %s)",
         [
             (
                 d.ref,

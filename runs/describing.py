@@ -108,6 +108,11 @@ def describe(event: e.Event) -> str:
             return f"Source file ({format_name})"
         case e.Annotated(event=seq):
             return f"Note on event {seq:,}"
+        case e.Redacted(event=seq, found=found):
+            return f"Redacted {counted(sum(found.values()), 'secret')} in event {seq:,}: {', '.join(found)}"
+        case e.Erased(gone=gone, masked=masked, policy=policy):
+            what = f"Erased {counted(len(gone), 'text')}" if gone else f"Erased part of {counted(len(masked), 'text')}"
+            return what + f" under the policy {policy}" * bool(policy)
     return _reviewing(event.payload) or _PLAIN.get(type(event.payload), event.kind)
 
 

@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 from django.db import models
 
+from access.labels import Label
 from access.models import Workspace
 from runs.clock import as_datetime
 
@@ -86,6 +87,8 @@ class Run(models.Model):
     family = models.CharField(max_length=16, db_index=True)
     # Set when effects are stubbed: the ledger that takes the real ones' place.
     stub_ledger = models.CharField(max_length=16, blank=True)
+    # The highest that it has seen. All that it records from then on has at least this one.
+    label = models.SmallIntegerField(choices=Label, default=Label.INTERNAL)
 
     # The end of the chain, so that a cut tail shows.
     head_seq = models.IntegerField(default=0)
@@ -306,4 +309,5 @@ class InboxItem(models.Model):
     assignee = models.CharField(max_length=64, blank=True)
 
 
+from runs.retention import models as retention_models  # noqa: E402, F401
 from runs.schedules import models as schedule_models  # noqa: E402, F401

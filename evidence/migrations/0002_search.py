@@ -1,5 +1,5 @@
 from django.apps.registry import Apps
-from django.db import migrations, models
+from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 _TERMS = {
@@ -24,16 +24,4 @@ def drop_terms(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 class Migration(migrations.Migration):
     dependencies = [("evidence", "0001_initial")]
 
-    operations = [
-        migrations.CreateModel(
-            name="IndexProgress",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("blob_key", models.BigIntegerField(default=0)),
-                ("frame", models.IntegerField(default=0)),
-                ("turn", models.BigIntegerField(default=0)),
-            ],
-        ),
-        migrations.AddIndex(model_name="evidence", index=models.Index(fields=["blob"], name="evidence_by_blob")),
-        migrations.RunPython(create_terms, drop_terms),
-    ]
+    operations = [migrations.RunPython(create_terms, drop_terms)]

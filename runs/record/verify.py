@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import msgspec
 
@@ -12,6 +13,7 @@ from evidence.writing import salted_digest
 from runs.models import AgentVersion, Attempt, Checkpoint, Release, Run
 from runs.record import ledger_writing
 from runs.record.chain import Row, first_link, next_link
+from runs.record.erasures import stated_erasures
 from runs.record.events import Event, Forked, Unreadable, decode_payload
 from runs.record.fold import apply
 from runs.record.journal import listed
@@ -40,13 +42,14 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
     state, link = State(), first_link(run.ancestry[0][1] if run.ancestry else run.uid)
     attempts: dict[tuple[int, int], tuple[int, str, str, str]] = {}
     releases: set[tuple[int, str, int, int]] = set()
+    erasures = cache(stated_erasures)
     for row, stored_hash, original, snapshot in _walk(run):
         if row.seq != state.seq + 1:
             raise Flaw(state.seq + 1, "it is missing")
         link = next_link(link, row)
         if link != stored_hash:
             raise Flaw(row.seq, "its hash does not match its content and the event before it")
-        if row.evidence_ref and (problem := _evidence_problem(row, original)):
+        if row.evidence_ref and (problem := _evidence_problem(row, original, erasures)):
             raise Flaw(row.seq, problem)
         try:
             payload = decode_payload(row.kind, row.version, row.payload)
@@ -135,14 +138,18 @@ def _content_hash(original: Original) -> bytes:
     return hasher.digest()
 
 
-def _evidence_problem(row: Row, original: Original | None) -> str | None:
+def _evidence_problem(
+    row: Row, original: Original | None, erasures: Callable[[int], dict[str, bytes | None]]
+) -> str | None:
     if original is None:
         return f"its evidence {row.evidence_ref} is missing"
-    evidence = original.evidence
-    if evidence.erased and evidence.salt is None:
-        return None
+    evidence, expected = original.evidence, row.evidence_digest
+    if evidence.erasure_id:
+        expected = erasures(evidence.run_key or 0).get(evidence.ref, expected)
+    if evidence.erased:
+        return None if expected is None else f"its evidence {row.evidence_ref} is gone, and no event erased it"
     try:
-        if salted_digest(_bytes(evidence.salt), _content_hash(original)) != row.evidence_digest:
+        if salted_digest(_bytes(evidence.salt), _content_hash(original)) != expected:
             return f"its evidence {row.evidence_ref} has changed"
     except Damaged as error:
         return str(error).rstrip(".")

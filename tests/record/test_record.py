@@ -21,6 +21,7 @@ from runs.record.reading import load_state
 from runs.record.state import State
 from runs.record.verify import verify_run
 from tests.support.agents import call
+from tests.support.erasing import erase
 
 SMALL = "[context]\nbudget_tokens = 4000"
 
@@ -188,9 +189,9 @@ def test_an_edited_checkpoint_or_total_is_caught(lab):
 def test_the_chain_verifies_and_the_prompt_is_marked_once_evidence_has_lost_its_content_and_salt(lab):
     run = lab.run(call("look", what="secret"))
     ref = lab.events(run, "tool_result")[0].evidence
-    Evidence.objects.filter(ref=ref).update(blob=None, salt=None)
+    erase(ref)
 
-    assert verify_run(run) is None
+    assert verify_run(lab.fresh(run)) is None
     request = request_at_step(run, 2)
     assert json.loads(request.body)["messages"][-1]["content"] == f"[erased: {ref}]"
     assert request.exact is False

@@ -153,3 +153,9 @@ def fingerprint(*values: object) -> str:
 def is_review(match: ResolverMatch | None) -> bool:
     """These lie under a run's address, and belong with Reports in the menu."""
     return isinstance(match, ResolverMatch) and (match.url_name or "").startswith(("review", "report"))
+
+
+@register.simple_tag
+def admin_tabs() -> list[tuple[str, str]]:
+    pages = ("members", "tokens", "labels", "secrets", "retention", "erasures", "storage", "audit")
+    return [(f"/admin/{page}/", page.capitalize()) for page in pages]

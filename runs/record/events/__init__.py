@@ -7,6 +7,7 @@ from runs.record.events.base import *  # noqa: F403
 from runs.record.events.branches import *  # noqa: F403
 from runs.record.events.calls import *  # noqa: F403
 from runs.record.events.context import *  # noqa: F403
+from runs.record.events.custody import *  # noqa: F403
 from runs.record.events.lifecycle import *  # noqa: F403
 from runs.record.events.people import *  # noqa: F403
 from runs.record.events.review import *  # noqa: F403

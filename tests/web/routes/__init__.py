@@ -22,6 +22,11 @@ class Routes:
     shared_writes: list[str] = field(default_factory=list)
     # Pages that only an operator opens.
     forms: list[str] = field(default_factory=list)
+    # Pages that only an admin opens, and an admin's changes, at addresses that every workspace has.
+    admin_pages: list[str] = field(default_factory=list)
+    admin_shared_writes: list[str] = field(default_factory=list)
+    # Pages of one thing that only an admin opens.
+    admin_reads: list[str] = field(default_factory=list)
     # What is posted to each of the area's routes.
     form: dict = field(default_factory=dict)
     posted: dict[str, dict] = field(default_factory=dict)

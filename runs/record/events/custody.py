@@ -1,0 +1,26 @@
+"""What the workspace's safeguards did to a run's evidence."""
+
+from runs.record.events.base import Payload
+
+
+class Redacted(Payload, frozen=True):
+    """The text as it came, if a rule keeps it. No agent reads that."""
+
+    KIND = "redacted"
+    # The event whose evidence has the placeholders.
+    event: int
+    # How many secrets each rule found.
+    found: dict[str, int]
+
+
+class Erased(Payload, frozen=True):
+    """It has no evidence. Without it, evidence that is gone or changed counts as damage."""
+
+    KIND = "erased"
+    erasure: str
+    # Empty for the retention job.
+    by: str = ""
+    policy: str = ""
+    gone: tuple[str, ...] = ()
+    # Each reference that now has a masked successor, with the salted digest of that, in hex.
+    masked: dict[str, str] = {}
