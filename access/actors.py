@@ -3,12 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from access.credentials import ApiToken
 from access.errors import Denied
 from access.models import Membership, Role, User, Workspace
 from access.transactions import write_transaction
 
 COMMAND_LINE = "cli"
+# Whoever failed to sign in.
+ANONYMOUS = "anonymous"
+TOKEN_PREFIX = "tok_"
 DEFAULT_WORKSPACE = "default"
+SCOPES = ("read", "write", "ingest", "gateway")
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,9 @@ class Actor:
     workspace: Workspace
     role: Role
     id: str
+    scopes: tuple[str, ...] = SCOPES
+    # The id of the API token that they came with, if any.
+    token: str = ""
 
     def may(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
@@ -23,6 +34,15 @@ class Actor:
     def require(self, role: Role, action: str) -> None:
         if not self.may(role):
             raise Denied(f"You need the {role} role to {action}; yours is {self.role}.")
+
+    def require_scope(self, scope: str) -> None:
+        if scope not in self.scopes:
+            raise Denied(f"This token lacks the {scope} scope; it has {', '.join(self.scopes)}.")
+
+    def require_person(self, action: str) -> None:
+        """A token that could grant access could outlast its own expiry and outgrow its scopes."""
+        if self.token:
+            raise Denied(f"A token cannot {action}. Sign in, or use the command line.")
 
     @property
     def is_operator(self) -> bool:
@@ -54,6 +74,26 @@ def actor_for(user: User, workspace_slug: str | None = None) -> Actor:
     return Actor(membership.workspace, Role(membership.role), user.uid)
 
 
+def live_tokens() -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(revoked_at=None, expires_at__gt=timezone.now())
+
+
+def present_role(workspace: Workspace, actor_id: str) -> Role | None:
+    """The role that the command line, a user or a service's token has now; None once access is lost."""
+    if actor_id == COMMAND_LINE:
+        return Role.ADMIN
+    if actor_id.startswith(TOKEN_PREFIX):
+        token = live_tokens().filter(workspace=workspace, uid=actor_id, membership=None).first()
+        return Role(token.role) if token else None
+    member = workspace.memberships.filter(user__uid=actor_id, user__is_active=True).first()
+    return Role(member.role) if member else None
+
+
 def actor_names(ids: Iterable[str]) -> dict[str, str]:
     """Names to show for the ids that events hold."""
-    return {COMMAND_LINE: "the command line", **dict(User.objects.filter(uid__in=ids).values_list("uid", "username"))}
+    wanted = set(ids)
+    names = {COMMAND_LINE: "the command line", ANONYMOUS: "someone not signed in"}
+    if tokens := {uid for uid in wanted if uid and uid.startswith(TOKEN_PREFIX)}:
+        named = ApiToken.objects.filter(uid__in=tokens).values_list("uid", "name")
+        names |= {uid: f"the token “{name}”" for uid, name in named}
+    return names | dict(User.objects.filter(uid__in=wanted - tokens).values_list("uid", "username"))

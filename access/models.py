@@ -4,6 +4,7 @@ import os
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
+from access import credentials  # noqa: F401
 from access.ids import new_id
 
 

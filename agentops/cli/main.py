@@ -72,6 +72,9 @@ COMMANDS = {
     "verify": ("checking", "verify", "Check hash chains and evidence."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
     "user": ("admin", "user", "Add a member or change their role, and print a sign-in link."),
+    "token": ("tokens", "token", "Print a new API token."),
+    "tokens": ("tokens", "list_", "List the workspace's API tokens."),
+    "revoke-token": ("tokens", "revoke", "Revoke an API token."),
     "vocabulary": ("admin", "vocabulary", "Download tiktoken's vocabulary for closer token counts."),
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from access.actors import COMMAND_LINE, Actor
+from access.actors import COMMAND_LINE, TOKEN_PREFIX, Actor, present_role
 from access.errors import Denied
 from access.models import Membership, Role, Workspace
 from runs.agents.conditions import parse_condition
@@ -37,7 +37,10 @@ def owners_of(definition: Definition, kind: str, tool: str) -> tuple[str, ...]:
 
 
 def require_owner(actor: Actor, owners: Sequence[str], assignee: str, action: str) -> None:
-    if not may_decide(actor.workspace, actor.id, owners, assignee):
+    actor.require_scope("write")
+    # A member's token may have a lower role than the member.
+    too_low = not (owners or assignee or actor.is_operator)
+    if too_low or not may_decide(actor.workspace, actor.id, owners, assignee):
         named = "whom it was assigned to" if assignee else " or ".join(owners) or "an operator"
         raise Denied(f"Only {named} may {action}. An admin can reassign it.")
 
@@ -60,6 +63,10 @@ def is_owner(member: Membership | None, approvers: Sequence[str], assignee: str)
 
 def may_decide(workspace: Workspace, actor_id: str, owners: Sequence[str], assignee: str) -> bool:
     """The command line may: whoever has it can rewrite the agent, and the record names it."""
+    if actor_id.startswith(TOKEN_PREFIX):
+        # A service is nobody's name and in no group, so it decides only what names no one.
+        role = None if assignee else present_role(workspace, actor_id)
+        return role is not None and (ANY_MEMBER in owners if owners else role != Role.REVIEWER)
     return actor_id == COMMAND_LINE or is_owner(find_member(workspace, actor_id), owners, assignee)
 
 

@@ -9,9 +9,9 @@ from typing import NoReturn
 
 from django.db import DatabaseError
 
-from access.actors import COMMAND_LINE, Actor, actor_names
+from access.actors import Actor, actor_names, present_role
 from access.errors import Denied, NotFound, Refusal
-from access.models import Membership, Role, Workspace
+from access.models import Workspace
 from access.transactions import write_transaction
 from runs import actions
 from runs.clock import now_ms
@@ -87,11 +87,8 @@ def inputs_at(schedule: Schedule, due_ms: int) -> dict[str, object]:
 
 
 def authority(workspace: Workspace, person: str) -> Actor:
-    """The person with the role that they have now, if it still lets them start a run."""
-    if person == COMMAND_LINE:
-        return Actor(workspace, Role.ADMIN, person)
-    member = Membership.objects.filter(workspace=workspace, user__uid=person, user__is_active=True).first()
-    if member and (actor := Actor(workspace, Role(member.role), person)).is_operator:
+    """The person or token with the role that they have now, if it still lets them start a run."""
+    if (role := present_role(workspace, person)) and (actor := Actor(workspace, role, person)).is_operator:
         return actor
     name = actor_names([person]).get(person, person)
     raise Denied(f"{name} is no longer an operator here. An operator who saves the schedule becomes its owner.")

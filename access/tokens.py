@@ -1,0 +1,113 @@
+"""API tokens: scoped, expiring, revocable, and shown only when they are made."""
+
+import re
+import secrets
+import string
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from access import audit, safeguards
+from access.actors import SCOPES, Actor, live_tokens
+from access.credentials import ApiToken, hashed
+from access.errors import BadInput, Conflict, Denied, NotFound
+from access.ids import new_id
+from access.models import Role
+from access.naming import checked_title
+from access.transactions import write_transaction
+
+TOKEN = re.compile("aot_[A-Za-z0-9]{40}")
+DEFAULT_DAYS = 90
+MAX_DAYS = 366
+# For each member, and for a workspace's services together.
+MAX_LIVE_TOKENS = 100
+# So that a busy token costs a write only now and then.
+USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+def create_token(
+    actor: Actor,
+    name: str,
+    role: Role,
+    scopes: Sequence[str] = SCOPES,
+    days: int = DEFAULT_DAYS,
+    *,
+    service: bool = False,
+) -> tuple[ApiToken, str]:
+    """The actor's own token, or one for a service, with its text, which cannot be had again."""
+    actor.require_person("make a token")
+    if service:
+        actor.require(Role.ADMIN, "make a service's token")
+    actor.require(role, f"make a token with the {role} role")
+    name = checked_title(name, "A token's name")
+    if not scopes or not set(scopes) <= set(SCOPES):
+        raise BadInput(f"A token needs one or more of the scopes {', '.join(SCOPES)}, and no other.")
+    if not 1 <= days <= MAX_DAYS:
+        raise BadInput(f"A token lasts from 1 to {MAX_DAYS} days.")
+    text = "aot_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(40))
+    with write_transaction():
+        safeguards.touch(actor.workspace)
+        membership = None if service else actor.workspace.memberships.filter(user__uid=actor.id).first()
+        if not service and membership is None:
+            raise Denied("Only a member can have a token of their own.")
+        if live_tokens().filter(workspace=actor.workspace, membership=membership).count() >= MAX_LIVE_TOKENS:
+            raise Conflict(f"There are already {MAX_LIVE_TOKENS} active tokens. Revoke one first.")
+        token = ApiToken.objects.create(
+            uid=new_id("tok"),
+            workspace=actor.workspace,
+            membership=membership,
+            name=name,
+            role=role,
+            scopes=[scope for scope in SCOPES if scope in scopes],
+            token_hash=hashed(text),
+            created_by=actor.id,
+            expires_at=timezone.now() + timedelta(days=days),
+        )
+        audit.record(actor, "token.created", token.uid, f"{name}: {role}; {', '.join(token.scopes)}; {days} days")
+    return token, text
+
+
+def own_tokens(actor: Actor) -> QuerySet[ApiToken]:
+    return _tokens(actor).filter(membership__user__uid=actor.id)
+
+
+def workspace_tokens(actor: Actor) -> QuerySet[ApiToken]:
+    actor.require(Role.ADMIN, "see the workspace's tokens")
+    return _tokens(actor)
+
+
+def revoke_token(actor: Actor, uid: str) -> ApiToken:
+    """An admin revokes any; a member, their own; a token, only itself."""
+    if uid != actor.token:
+        actor.require_person("revoke another token")
+    within_reach = _tokens(actor) if actor.is_admin or actor.token else own_tokens(actor)
+    if (token := within_reach.filter(uid=uid).first() if uid.isprintable() else None) is None:
+        raise NotFound(f"There is no token {uid!r:.24} that you can revoke.")
+    with write_transaction():
+        safeguards.touch(actor.workspace)
+        if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            audit.record(actor, "token.revoked", token.uid, token.name)
+        token.refresh_from_db(fields=["revoked_at"])
+    return token
+
+
+def actor_for_token(text: str) -> Actor:
+    """Call outside a transaction: it may note the use."""
+    found = live_tokens().filter(token_hash=hashed(text)).select_related("workspace", "membership__user")
+    token = found.first() if TOKEN.fullmatch(text) else None
+    if token is None or (token.membership and not token.membership.user.is_active):
+        raise Denied("This token is unknown, expired or revoked.")
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
+        with write_transaction():
+            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+    role, actor_id = token.role, token.uid
+    if member := token.membership:
+        role, actor_id = min(role, member.role, key=Role.values.index), member.user.uid
+    return Actor(token.workspace, Role(role), actor_id, tuple(token.scopes), token.uid)
+
+
+def _tokens(actor: Actor) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(workspace=actor.workspace).select_related("membership__user").order_by("-pk")
