@@ -13,6 +13,7 @@ from django.utils import timezone
 from access.actors import Actor
 from access.errors import BadInput, Denied
 from access.models import Membership, Role, SignInLink, User, Workspace
+from access.safeguards import touch
 from access.transactions import write_transaction
 
 FIRST_ADMIN = "admin"
@@ -33,6 +34,7 @@ def set_member(actor: Actor, username: str, role: Role, groups: Sequence[str] | 
     with write_transaction():
         user = User.objects.filter(username=username).first() or User.objects.create_user(username)
         Membership.objects.update_or_create(workspace=actor.workspace, user=user, defaults=changes)
+        touch(actor.workspace)
     return user
 
 

@@ -75,6 +75,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "agentops.web.middleware.MembersOnly",
+    "agentops.web.middleware.ReadsAsTheActor",
 ]
 ROOT_URLCONF = "agentops.web.urls"
 ASGI_APPLICATION = "agentops.asgi.application"
@@ -89,7 +90,10 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "agentops.web.pages.holds.holds_banner",
             ],
-            "builtins": ["django.templatetags.static", "agentops.web.templatetags.display"],
+            "builtins": [
+                "django.templatetags.static",
+                *(f"agentops.web.templatetags.{name}" for name in ("display", "labels")),
+            ],
         },
     }
 ]
@@ -117,7 +121,7 @@ def _database() -> dict[str, Any]:
         options.update(
             transaction_mode="IMMEDIATE",
             timeout=60,
-            init_command="PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            init_command="PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         )
     else:
         options["pool"] = {"min_size": 1, "max_size": 16, "timeout": 30}
@@ -157,7 +161,9 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {"class": "agentops.logs.Screening", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": os.environ.get("AGENTOPS_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}},

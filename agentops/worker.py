@@ -12,12 +12,14 @@ from access.transactions import give_back_connection
 from agentops.celery import app, send_wake_ups, stopping
 from evidence.search import indexing
 from runs.engine import sweeper
+from runs.retention import sweeping
 from runs.schedules import starting
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 1.0
-# How long a sweep may go on indexing, while runs that are due wait for the next.
+# How long a sweep may go on indexing, or erasing, while runs that are due wait for the next.
 INDEX_SECONDS = 0.5
+RETENTION_SECONDS = 0.5
 # How long calls in flight get to end and be recorded when the process is told to stop.
 GRACE_SECONDS = 20.0
 
@@ -45,6 +47,7 @@ def _sweep_until_stopped() -> None:
         orphans_woken = orphans_woken or _tried("Waking orphans", sweeper.wake_orphans)
         _tried("The sweep", sweeper.sweep)
         _tried("Starting schedules", starting.tick)
+        _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
         _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)

@@ -1,14 +1,18 @@
 """A prompt as the record keeps it: our own wording, and ranges of evidence in place of everyone else's."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 Kind = Literal["instructions", "goal", "user", "reply", "result", "notice", "earlier", "state"]
 # What a role's markers, or a call's, add to the text.
 MESSAGE_TOKENS = 12
 CALL_TOKENS = 40
+# What erasure leaves in place of part of a text. No text that tools deal in is likely to hold it.
+MASK = "\N{BLACK VERTICAL RECTANGLE}"
+Decoded = TypeVar("Decoded")
 
 
 class Span(Struct, frozen=True, array_like=True):
@@ -62,8 +66,17 @@ def as_text(content: bytes) -> str:
     return content.decode(errors="replace").replace("\0", "\N{SYMBOL FOR NULL}")
 
 
-def erased_mark(ref: str) -> str:
-    return f"[erased: {ref}]"
+def erased_mark(ref: str, read: Reader | None = None) -> str:
+    """A reader with a method `loss` can give another reason than erasure."""
+    return f"[{read.loss(ref) if read and hasattr(read, 'loss') else 'erased'}: {ref}]"
+
+
+def read_json(ref: str, read: Reader, kind: type[Decoded]) -> Decoded | None:
+    """None when it is gone, or when erasing a part of it has spoilt its form."""
+    try:
+        return None if (content := read(ref)) is None else msgspec.json.decode(content, type=kind)
+    except msgspec.DecodeError:
+        return None
 
 
 def render(parts: Iterable[Part], read: Reader) -> str:
@@ -73,7 +86,7 @@ def render(parts: Iterable[Part], read: Reader) -> str:
             texts.append(part)
         else:
             content = read(part.ref, part.start, part.end)
-            texts.append(erased_mark(part.ref) if content is None else as_text(content))
+            texts.append(erased_mark(part.ref, read) if content is None else as_text(content))
     return "".join(texts)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
-from compaction.messages import CALL_TOKENS, MESSAGE_TOKENS, Message, Reader, erased_mark, render
+from compaction.messages import CALL_TOKENS, MESSAGE_TOKENS, Message, Reader, erased_mark, read_json, render
 from compaction.tokens import TokenCounter
 
 _encode = msgspec.json.Encoder().encode
@@ -45,9 +45,6 @@ class Reply(Struct, frozen=True, tag_field="role", tag="assistant", omit_default
         return MESSAGE_TOKENS + count(self.content) + count(self.reasoning_content) + calls
 
 
-_decode_reply = msgspec.json.Decoder(Reply).decode
-
-
 def argument_tokens(call: Call, count: TokenCounter) -> int:
     # DeepSeek wraps each argument in markup of about this size.
     return count(call.function.arguments) + 16 * call.function.arguments.count('":')
@@ -72,8 +69,7 @@ def make_reply(content: str, reasoning: str, calls: Iterable[tuple[str, str, str
 
 
 def read_reply(ref: str, read: Reader) -> Reply:
-    content = read(ref)
-    return Reply(erased_mark(ref), "") if content is None else _decode_reply(content)
+    return read_json(ref, read, Reply) or Reply(erased_mark(ref, read), "")
 
 
 def shown_reply(message: Message, read: Reader) -> Reply:

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django.db import models
 from django.utils import timezone
 
@@ -61,9 +63,16 @@ class Evidence(models.Model):
             models.Index(fields=["erasure"], condition=models.Q(erasure__isnull=False), name="evidence_by_erasure"),
         ]
 
+    # Set on a copy in memory whose reader may not see it. The copy has no blob, and so reads as erased evidence does.
+    withheld = False
+
     @property
     def erased(self) -> bool:
         return self.blob_id is None
+
+    @property
+    def loss(self) -> Literal["", "erased", "withheld"]:
+        return "withheld" if self.withheld else "erased" if self.erased else ""
 
 
 from evidence.search import models as search_models  # noqa: E402, F401

@@ -14,6 +14,7 @@ from django.db import connections
 from access.actors import Actor
 from access.errors import NotFound, Refusal
 from access.models import Workspace
+from evidence.clearance import clearance_of, current_reader, require_clearance
 from evidence.frames import FRAME_BYTES, Frame, decompress, read_table
 from evidence.models import Evidence
 from evidence.storage import blob_name
@@ -28,9 +29,11 @@ class Damaged(Refusal):
 
 
 class Original:
-    """The bytes behind one reference. An erased one reads as empty."""
+    """The bytes behind one reference. An erased one reads as empty, as does one that the reader may not see."""
 
     def __init__(self, evidence: Evidence) -> None:
+        if evidence.label and evidence.label > current_reader().clearance and not evidence.erased:
+            evidence.blob, evidence.withheld = None, True
         self.evidence = evidence
         self.size = 0 if evidence.erased else evidence.size
 
@@ -48,6 +51,8 @@ class Original:
         end = self.size if end is None else min(end, self.size)
         if start >= end:
             return
+        if self.evidence.label:
+            current_reader().note(self.evidence.ref, self.evidence.label)
         try:
             with self._open() as stored:
                 for number in range(start // FRAME_BYTES, (end - 1) // FRAME_BYTES + 1):
@@ -120,37 +125,39 @@ def _batches(refs: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def _single_frames(workspace: Workspace, refs: Iterable[str]) -> dict[str, bytes]:
-    """Plain SQL for the usual text of a prompt. What is large, erased or damaged is left to `Original`."""
+def _single_frames(workspace: Workspace, refs: Iterable[str]) -> dict[str, tuple[bytes, int]]:
+    """Plain SQL for the usual text of a prompt. What is large, lost or withheld is left to `Original`."""
     found = {}
     for batch in _batches(refs):
         with connections["default"].cursor() as cursor:
             cursor.execute(
-                "SELECT e.ref, e.size, b.frames FROM evidence_evidence e JOIN evidence_blob b ON b.id = e.blob_id"
-                " WHERE e.workspace_id = %s AND e.size <= %s AND b.frames IS NOT NULL"
+                "SELECT e.ref, e.size, e.label, b.frames"
+                " FROM evidence_evidence e JOIN evidence_blob b ON b.id = e.blob_id"
+                " WHERE e.workspace_id = %s AND e.size <= %s AND e.label <= %s AND b.frames IS NOT NULL"
                 f" AND e.ref IN ({', '.join(['%s'] * len(batch))})",
-                [workspace.pk, FRAME_BYTES, *batch],
+                [workspace.pk, FRAME_BYTES, int(current_reader().clearance), *batch],
             )
-            for ref, size, frame in cursor.fetchall():
+            for ref, size, label, frame in cursor.fetchall():
                 with suppress(ValueError):
                     if len(content := decompress(frame)) == size:
-                        found[ref] = content
+                        found[ref] = content, label
     return found
 
 
 def open_evidence(actor: Actor, ref: str) -> Original:
     if (original := originals(actor.workspace, [ref]).get(ref)) is None:
         raise NotFound(f"There is no evidence {ref!r}. A reference looks like ev_k3v5q2m7xw4d.")
+    require_clearance(actor, original.evidence.label, f"Evidence {ref}")
     return original
 
 
 def heads(actor: Actor, refs: Iterable[str | None], size: int) -> dict[str, bytes]:
-    """The first bytes of many references at once, for lists. Erased and damaged ones are left out."""
-    found = {}
+    """The first bytes of many references at once, for lists. Each that is erased or withheld gives a word for that."""
+    found, clearance = {}, clearance_of(actor)
     for ref, original in originals(actor.workspace, filter(None, refs)).items():
         try:
-            if not original.evidence.erased:
-                found[ref] = original.read(0, size)
+            loss = "withheld" if original.evidence.label > clearance else original.evidence.loss
+            found[ref] = f"[{loss}]".encode() if loss else original.read(0, size)
         except Damaged:
             continue
     return found
@@ -163,11 +170,16 @@ class Texts:
         self._workspace = workspace
         self._originals: dict[str, Original] = {}
         self._contents: dict[str, bytes] = {}
+        # Of those that are loaded and have one. Loading is not yet reading.
+        self._labels: dict[str, int] = {}
 
     def preload(self, refs: Iterable[str]) -> None:
         missing = [ref for ref in refs if ref not in self._contents and ref not in self._originals]
         if missing:
-            self._contents.update(_single_frames(self._workspace, missing))
+            for ref, (content, label) in _single_frames(self._workspace, missing).items():
+                self._contents[ref] = content
+                if label:
+                    self._labels[ref] = label
             self._originals.update(originals(self._workspace, [ref for ref in missing if ref not in self._contents]))
 
     def remember(self, ref: str, content: bytes) -> None:
@@ -176,9 +188,14 @@ class Texts:
     def forget(self) -> None:
         self._originals.clear()
         self._contents.clear()
+        self._labels.clear()
+
+    def loss(self, ref: str) -> str:
+        """Why a read of it gave None."""
+        return (ref in self._originals and self._originals[ref].evidence.loss) or "erased"
 
     def __call__(self, ref: str, start: int = 0, end: int | None = None) -> bytes | None:
-        """None when it has been erased."""
+        """None when it has been erased, or is withheld from this reader."""
         if ref not in self._contents:
             self.preload([ref])
         if ref not in self._contents:
@@ -189,4 +206,6 @@ class Texts:
             if original.size > FRAME_BYTES:
                 return original.read(start, end)
             self._contents[ref] = original.read()
+        if label := self._labels.get(ref):
+            current_reader().note(ref, label)
         return self._contents[ref][start:end]

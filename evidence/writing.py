@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.core.files.base import ContentFile
@@ -10,7 +10,9 @@ from django.core.files.storage import default_storage
 from django.db.backends.utils import CursorWrapper
 
 from access.ids import new_id
+from access.labels import Label
 from access.models import Workspace
+from access.secrets.screening import Screened
 from evidence.frames import compress
 from evidence.storage import blob_name
 
@@ -32,6 +34,10 @@ class Draft:
     blob_digest: bytes
     frame_table: bytes
     frames: bytes | None
+    label: int = 0
+    # The secrets that were taken out of it, by rule; and the text with those that a rule keeps.
+    redacted: Mapping[str, int] | None = None
+    original: "Draft | None" = None
     run_key: int | None = None
     seq: int | None = None
 
@@ -64,6 +70,15 @@ def prepare(workspace: Workspace, content: bytes | str, media_type: str = TEXT, 
     )
 
 
+def prepare_screened(workspace: Workspace, screened: Screened, media_type: str, sources: Sequence[str] = ()) -> Draft:
+    draft = prepare(workspace, screened.content, media_type, sources)
+    draft.label, draft.redacted = screened.label, screened.found
+    if screened.original is not None:
+        draft.original = prepare(workspace, screened.original, media_type)
+        draft.original.label = Label.SECRET
+    return draft
+
+
 def insert_blobs(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
     # In one order, so that two transactions with the same new blobs cannot deadlock.
     ordered = sorted(drafts, key=lambda draft: draft.blob_digest)
@@ -86,7 +101,7 @@ def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft])
         "INSERT INTO evidence_evidence"
         " (ref, workspace_id, blob_id, salt, size, media_type, label, sources, run_key, seq)"
         " VALUES (%s, %s, (SELECT id FROM evidence_blob WHERE workspace_id = %s AND digest = %s),"
-        " %s, %s, %s, 0, %s, %s, %s)",
+        " %s, %s, %s, %s, %s, %s, %s)",
         [
             (
                 d.ref,
@@ -96,6 +111,7 @@ def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft])
                 d.salt,
                 len(d.content),
                 d.media_type,
+                int(d.label),
                 " ".join(d.sources),
                 d.run_key,
                 d.seq,

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from access.labels import Label
 from runs.record import events as e
 from runs.record.task import VERDICTS
 from runs.situation import describe_cause
@@ -110,6 +111,8 @@ def describe(event: e.Event) -> str:
             return f"Note on event {seq:,}"
         case e.Redacted(event=seq, found=found):
             return f"Redacted {counted(sum(found.values()), 'secret')} in event {seq:,}: {', '.join(found)}"
+        case e.Relabelled(label=label, refs=refs):
+            return f"{'Lowered the deliverable' if refs else 'Raised the run'} to {Label(label).label}"
         case e.Erased(gone=gone, masked=masked, policy=policy):
             what = f"Erased {counted(len(gone), 'text')}" if gone else f"Erased part of {counted(len(masked), 'text')}"
             return what + f" under the policy {policy}" * bool(policy)
@@ -143,9 +146,14 @@ def _reviewing(payload: e.Payload) -> str:
     return ""
 
 
-_REBUILT_FOR = {"definition": " for a corrected definition", "revision": " without earlier drafts"}
+_REBUILT_FOR = {
+    "erasure": " without erased text",
+    "definition": " for a corrected definition",
+    "revision": " without earlier drafts",
+}
 _AGAIN: dict[e.AskedAgain, str] = {
     "": "",
+    "second_person": " from a second person",
     "expired": " again: the last one expired",
     "authority_lost": " again: its giver may no longer approve it",
 }

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 
 from access.actors import Actor
 from access.errors import BadInput
+from evidence.clearance import clearance_of
 from evidence.models import Evidence
 from evidence.reading import Damaged, Original
 from evidence.search.matching import Matcher
@@ -80,7 +81,8 @@ def search(
 
 def _readable(actor: Actor) -> QuerySet[Evidence]:
     """Every text that a search reads comes through here."""
-    return Evidence.objects.filter(workspace=actor.workspace, blob__isnull=False, run_key__isnull=False)
+    recorded = Evidence.objects.filter(workspace=actor.workspace, blob__isnull=False, run_key__isnull=False)
+    return recorded.filter(label__lte=clearance_of(actor))
 
 
 def _position(before: str) -> Position:

@@ -70,6 +70,12 @@ COMMANDS = {
     "why": ("tracing", "why", "Say why a step did not act on a fact."),
     "import": ("importing", "import_", "Import transcripts as runs."),
     "verify": ("checking", "verify", "Check hash chains and evidence."),
+    "labels": ("safeguarding", "labels", "Show or change who reads which label, and what gets one."),
+    "secrets": ("safeguarding", "secrets", "Show or change what is done with secrets on the way in."),
+    "retention": ("retaining", "retention", "Show, change, preview and apply retention policies and legal holds."),
+    "erase": ("erasing", "erase", "Erase a text everywhere, a run, or one piece of evidence."),
+    "erasures": ("erasing", "erasures", "List erasures, or print a receipt."),
+    "storage": ("retaining", "storage", "Show what the workspace and its runs hold."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
     "user": ("admin", "user", "Add a member or change their role, and print a sign-in link."),
     "token": ("tokens", "token", "Print a new API token."),
@@ -77,6 +83,8 @@ COMMANDS = {
     "revoke-token": ("tokens", "revoke", "Revoke an API token."),
     "vocabulary": ("admin", "vocabulary", "Download tiktoken's vocabulary for closer token counts."),
 }
+# The audit log notes what labelled text any other command reads.
+_SHOW_NO_EVIDENCE = ("serve", "worker", "verify", "backup", "restore")
 
 
 class Commands(click.Group):
@@ -109,5 +117,11 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="agentops-console", message="AgentOps %(version)s")
 @json_option
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Run, inspect, audit and resume long agent runs."""
+    if (name := context.invoked_subcommand) not in _SHOW_NO_EVIDENCE:
+        from access.actors import command_line_actor
+        from evidence.clearance import reading_for
+
+        context.with_resource(reading_for(command_line_actor(), f"agentops {name}"))

@@ -5,6 +5,7 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from access.actors import Actor
+from evidence.clearance import Reader, reading_for
 from runs.finding import find_run
 from runs.models import Run
 from runs.record.events import Annotated
@@ -29,12 +30,20 @@ class Feed:
         self._told: tuple[int, str] | None = None
         self._regions: dict[str, str] = {}
         self._backing_off = False
+        self._reader = Reader()
 
     def news(self, actor: Actor) -> dict[str, Any] | None:
+        with reading_for(actor, f"the live page of {self._run_id}", self._reader):
+            return self._news(actor)
+
+    def _news(self, actor: Actor) -> dict[str, Any] | None:
         run = find_run(actor, self._run_id)
         # A subtask can stop, or a fork be made, without an event in this run.
         kin = list(run.offspring.order_by("-pk").values_list("pk", "status")[:MOST_OFFSPRING])
-        standing = run.head_seq, f"{shown_status(run)} {bool(run.lease_process)} {actor.role} {kin}"
+        standing = (
+            run.head_seq,
+            f"{shown_status(run)} {bool(run.lease_process)} {actor.role} {self._reader.clearance} {kin}",
+        )
         if standing == self._told and not self._backing_off:
             return None
         head = header(actor, run)

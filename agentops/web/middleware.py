@@ -9,10 +9,12 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 
 from access.actors import actor_for
 from access.errors import Denied, Refusal
+from access.labels import Label
 from agentops.web.bodies import body_limit, declared_size
 from agentops.web.errors import error_page, status_of
 from agentops.web.requests import Request
 from agentops.web.streaming import stream_for
+from evidence.clearance import Reader, current_reader, reading_as
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -71,3 +73,20 @@ class MembersOnly(MiddlewareMixin):
 
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
         return error_page(request, status_of(exception), str(exception)) if isinstance(exception, Refusal) else None
+
+
+class ReadsAsTheActor:
+    """Until the request has an actor, it reads no labelled text. What it has read is logged before it is sent."""
+
+    def __init__(self, respond: Handler) -> None:
+        self._respond = respond
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        with reading_as(Reader(Label.INTERNAL)) as reader:
+            response = self._respond(request)
+        reader.log(request.path)
+        return response
+
+    def process_view(self, request: HttpRequest, view: Any, args: Any, kwargs: Any) -> None:
+        if actor := getattr(request, "actor", None):
+            current_reader().become(actor)

@@ -9,9 +9,11 @@ from django.utils.text import slugify
 
 from access.errors import Conflict
 from agentops.web.document import render_document
+from evidence.clearance import require_clearance
 from runs.review.deliverables import find_version
 from runs.review.frozen import read_frozen
 from runs.review.marks import marks_in
+from runs.safeguards.relabelling import deliverable_label
 from runs.views.reviewing.cards import Card
 from runs.views.reviewing.case import Case
 from runs.views.reviewing.comments import remarks
@@ -27,6 +29,7 @@ def file_name(case: Case) -> str:
 def export_html(case: Case) -> bytes:
     if case.acceptance is None:
         raise Conflict("Only an accepted deliverable is exported, and this run has none.")
+    require_clearance(case.actor, deliverable_label(case.book), "This deliverable")
     if (frozen := read_frozen(case.run, case.acceptance.seq)) is None:
         raise Conflict("What was frozen with this deliverable has been erased, so it cannot be exported.")
     version, links = find_version(case.book, frozen.version), Links(case.run.uid, within_file=True)

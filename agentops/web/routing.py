@@ -10,10 +10,11 @@ from agentops.web.bodies import limit_bodies
 from agentops.web.live import connect_signals
 from agentops.web.sockets import RunSocket
 
+_run_socket: Any = RunSocket.as_asgi()
+SOCKETS: list[Any] = [path("runs/<str:run_id>/live/", _run_socket, name="run-socket")]
+
 
 def route(pages: Any) -> ProtocolTypeRouter:
     connect_signals()
-    run_socket: Any = RunSocket.as_asgi()
     nobody: Any = WebsocketDenier.as_asgi()
-    sockets: list[Any] = [path("runs/<str:run_id>/live/", run_socket), re_path("", nobody)]
-    return ProtocolTypeRouter({"http": limit_bodies(pages), "websocket": URLRouter(sockets)})
+    return ProtocolTypeRouter({"http": limit_bodies(pages), "websocket": URLRouter([*SOCKETS, re_path("", nobody)])})

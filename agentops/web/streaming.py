@@ -8,9 +8,11 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from access.transactions import give_back_connection
+from evidence.clearance import read_later
 
 
 def stream_for(request: HttpRequest, chunks: Iterator[bytes]) -> Iterator[bytes] | AsyncIterator[bytes]:
+    chunks = read_later(chunks, request.path)
     return _one_at_a_time(chunks) if isinstance(request, ASGIRequest) else chunks
 
 

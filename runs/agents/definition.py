@@ -66,6 +66,10 @@ class Approval(Struct, frozen=True):
     preview: str = ""
     due_hours: float | None = None
     valid_hours: float = 24
+    # Whether it needs someone besides those who set the run going or wrote the arguments.
+    second_person: bool = False
+    # How many different people must approve.
+    people: int = 1
 
 
 class Tool(Struct, frozen=True):
@@ -94,6 +98,8 @@ class Tool(Struct, frozen=True):
     # The gate refuses it until the deliverable is accepted.
     after_acceptance: bool = False
     connector: Connector | None = None
+    # The name of the label of all that it returns.
+    label: str = ""
 
     @property
     def approvers(self) -> tuple[str, ...]:

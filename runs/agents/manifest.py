@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from access.labels import LABEL_NAMES
 from compaction.jsonpaths import parse_path
 from compaction.policies import load_policy
 from compaction.rules import require_room_for
@@ -123,6 +124,8 @@ APPROVAL_KEYS: dict[str, values.Reader] = {
     "preview": values.filled_text,
     "due_hours": values.hours,
     "valid_hours": values.hours,
+    "second_person": values.flag,
+    "people": values.whole_number(1, 5),
 }
 GUIDE_KEYS: dict[str, values.Reader] = {"file": values.file_name, "description": values.filled_text}
 PHASE_KEYS: dict[str, values.Reader] = {"tools": values.list_of(values.filled_text)}
@@ -143,6 +146,7 @@ TOOL_KEYS: dict[str, values.Reader] = {
     "undo": values.filled_text,
     "fresh_minutes": values.minutes,
     "after_acceptance": values.flag,
+    "label": values.one_of(tuple(LABEL_NAMES)),
 }
 TABLES = {
     "[limits]": LIMIT_KEYS,

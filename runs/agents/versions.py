@@ -15,7 +15,9 @@ from access import audit
 from access.actors import Actor
 from access.errors import BadInput, Conflict, NotFound
 from access.models import AuditEntry, Role, Workspace
+from access.secrets.screening import screen_of
 from access.transactions import write_transaction
+from compaction.messages import read_json
 from evidence import writing
 from evidence.reading import Texts, originals
 from runs.agents import metrics
@@ -36,6 +38,7 @@ def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | No
     actor.require(Role.ADMIN, "deploy an agent")
     reason = audit.checked_reason(reason)
     workspace = actor.workspace
+    _require_no_secrets(workspace, folder)
     definition = writing.prepare(workspace, msgspec.json.encode(folder.definition), writing.JSON)
     drafts = {path: writing.prepare(workspace, content) for path, content in sorted(folder.files.items())}
     contents = [definition.blob_digest.hex(), {path: draft.blob_digest.hex() for path, draft in drafts.items()}]
@@ -60,6 +63,18 @@ def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | No
         elif created:
             audit.record(actor, "version.staged", f"{agent.name} v{version.number}", reason)
     return version, created
+
+
+def _require_no_secrets(workspace: Workspace, folder: Folder) -> None:
+    """Code cannot be redacted and still run, and every member can read it."""
+    screen = screen_of(workspace)
+    for path, content in folder.files.items():
+        for hit in screen.hits(content)[:1]:
+            line = content.count(b"\n", 0, hit.start) + 1
+            raise BadInput(
+                f"{path}, line {line}, holds a secret ({hit.rule.name}), so nothing was stored. Put it in a variable"
+                " and list that under `env`. If it is no secret, an admin can allow that rule."
+            )
 
 
 def promote(actor: Actor, name: str, number: int, reason: str) -> tuple[AgentVersion, bool]:
@@ -125,7 +140,9 @@ def find_version(workspace: Workspace, name: str, number: int | None = None) -> 
 
 
 def definition_of(workspace: Workspace, version: AgentVersion) -> Definition:
-    return msgspec.json.decode(Texts(workspace)(version.definition_ref) or b"", type=Definition)
+    if (definition := read_json(version.definition_ref, Texts(workspace), Definition)) is None:
+        raise Conflict(f"An erasure has spoilt version {version.number} of {version.agent.name}. Deploy a new one.")
+    return definition
 
 
 def unpack(workspace: Workspace, version: AgentVersion) -> Path:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from compaction.memory import Unanswerable
 from compaction.wire import Call
-from evidence.writing import JSON
 from runs.engine import crashpoints, delegating, guards
 from runs.engine.answering import earlier_result, known_result, refusal, stubbed_result
 from runs.engine.approving import hold_for_approval
@@ -51,7 +50,7 @@ def read_calls(session: Session, calls: Sequence[Call], reply_seq: int = MAX_SEQ
 def start_calls(session: Session, asked: Sequence[Asked]) -> list[Started]:
     """Call inside a commit. Answers the calls that need no tool, and starts the next that do."""
     state = session.state
-    if state.status != "running" or session.conduct.stopping():
+    if state.status != "running" or session.conduct.stopping() or session.checked != session.standing:
         return []
     started: list[Started] = []
     for call in list(state.open_calls):
@@ -158,7 +157,7 @@ def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> S
     journal, tool = session.journal, allowed.tool
     if tool.effect != "read":
         journal.checkpoint("effect")
-    arguments = journal.prepare(asked.function.arguments, JSON)
+    arguments = session.arguments_of(asked)
     size = len(arguments.content)
     start = e.CallStarted(call.call, tool.name, size, tool.effect, allowed.key, tool.shares_ledger, allowed.repeat)
     return Started(call.call, journal.append(start, arguments).seq, asked, allowed)
@@ -190,7 +189,8 @@ def _append_ending(session: Session, start: Started, ending: Result | Interrupte
     for entry in (*ending.before, (ending.payload, ending.evidence)):
         journal.append(*entry)
     if ending.payload.cause == "not_started":
-        why = ending.evidence.content.decode(errors="replace")
+        readable = ending.evidence.label <= session.run.label
+        why = ending.evidence.content.decode(errors="replace") if readable else f"see {ending.evidence.ref}."
         stop(journal, "failed", "tool_unavailable", f"{ending.payload.tool} could not start: {why}")
 
 

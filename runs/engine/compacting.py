@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from access.errors import BadInput
 from compaction.epochs import flaw
-from compaction.messages import total_tokens
+from compaction.messages import as_text, total_tokens
 from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
 from compaction.prices import price_at
 from compaction.summaries import checked
@@ -118,7 +118,7 @@ def _summarise(
         last_step=request.last_step,
         request=digest,
         size=len(evidence.content),
-        unsupported=() if failure else checked(context, request, evidence.ref, text).unsupported,
+        unsupported=() if failure else checked(context, request, evidence.ref, as_text(evidence.content)).unsupported,
         failure=failure,
         **answer.bill,
     )

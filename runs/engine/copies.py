@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from access.secrets.screening import Screened
 from compaction.messages import Copied, Part, Parts, Span
 from runs.record.journal import Journal
 
@@ -15,7 +16,7 @@ class CopiedText:
                 start, content = len(content), content + part.encode(errors="replace")
                 self._ranges[part] = (start, len(content))
         # None when nothing was copied.
-        self.evidence = journal.prepare(content, sources=sources) if content else None
+        self.evidence = journal.prepare(Screened(content), sources=sources) if content else None
 
     def as_ranges(self, parts: Parts) -> Parts:
         ref = self.evidence.ref if self.evidence else ""

@@ -13,7 +13,6 @@ from access.ids import new_id
 from compaction.memory import Unanswerable
 from compaction.messages import render
 from compaction.wire import Call
-from evidence.writing import JSON
 from runs.agents.definition import Definition, InputValue, Limits
 from runs.agents.effective import for_subtask
 from runs.agents.inputs import check_inputs
@@ -46,7 +45,7 @@ def start(session: Session, call: OpenCall, asked: Call, arguments: dict[str, An
         stop(journal, "halted", "cost_limit", why)
     if under_way >= MOST_AT_ONCE or not limits.cost_usd:
         return False
-    evidence = journal.prepare(asked.function.arguments, JSON)
+    evidence = session.arguments_of(asked)
     journal.append(e.SubtaskStarted(call.call, name, new_id("run"), len(evidence.content), limits, key), evidence)
     return True
 
@@ -118,6 +117,7 @@ def _create(session: Session, call: OpenCall) -> None:
         relation=SUBTASK,
         origin_seq=delegation.seq,
         family=parent.family,
+        label=parent.label,
         stub_ledger=parent.stub_ledger,
     )
     inputs = _inputs(session, definition, arguments)

@@ -7,6 +7,7 @@ from access.transactions import give_back_connection
 from runs.clock import now_ms
 from runs.engine.executing import attached, call_context
 from runs.engine.leases import Holder
+from runs.engine.results import prepare_output
 from runs.engine.session import Session, stop
 from runs.record import events as e
 from runs.record.journal import Journal
@@ -51,10 +52,10 @@ def resolve(session: Session, call: OpenCall) -> None:
         # What it finds of an effect that is being repeated may be the earlier one.
         if checked and ((checked.kind == "ok" and not call.repeat) or trusted_absence):
             verdict: e.Verdict = "happened" if checked.kind == "ok" else "run_again"
-            settled = e.CallChecked(call.call, call.tool, verdict, "check", len(checked.content))
-            for entry in attached(session, call.call, checked):
+            answer = prepare_output(session, call.tool, checked.content, checked.media_type)
+            for entry in attached(session, call.call, call.tool, checked):
                 journal.append(*entry)
-            journal.append(settled, journal.prepare(checked.content, checked.media_type))
+            journal.append(e.CallChecked(call.call, call.tool, verdict, "check", len(answer.content)), answer)
             return
         assert call.interruption is not None
         why = f"{call.tool} may or may not have taken effect: {_WHAT_HAPPENED[call.interruption]}."
@@ -63,7 +64,9 @@ def resolve(session: Session, call: OpenCall) -> None:
         elif checked and checked.kind == "ok":
             why += " Its check has found one, but that may be the earlier call with the same arguments."
         elif checked:
-            why += f" Its check could not tell: {checked.content[:500].decode(errors='replace')}"
+            error = prepare_output(session, call.tool, checked.content)
+            quoted = f": {error.content[:500].decode(errors='replace')}" if error.label <= session.run.label else "."
+            why += f" Its check could not tell{quoted}"
         stop(journal, "waiting", IN_DOUBT, why)
 
 
@@ -71,7 +74,9 @@ def _check(session: Session, call: OpenCall) -> Outcome | None:
     if not session.tools[call.tool].check:
         return None
     allowed = session.gate.read(session.as_it_stands(call))
-    assert isinstance(allowed, Allowed)
+    if not isinstance(allowed, Allowed):
+        # Part of its arguments has been erased, so the check would look for something else.
+        return None
     runner, context = session.runner, call_context(session, replace(allowed, key=call.key))
     give_back_connection()
     return runner.check(allowed.tool, allowed.arguments, context)

@@ -7,8 +7,9 @@ from django.db import DatabaseError
 
 from access.errors import Refusal
 from access.transactions import give_back_connection
+from evidence.clearance import Reader, current_reader, reading_as
 from runs.clock import now_ms
-from runs.engine import calls, concluding, delegating, doubts, guards, leases, relatives
+from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, relatives
 from runs.engine.cancellation import Cancellation
 from runs.engine.compacting import tend_context
 from runs.engine.holding import find_hold, stop_at
@@ -33,7 +34,7 @@ _ELSEWHERE = "Restart the server or worker with it, or use `agentops resume` whe
 def drive(lease: Lease, conduct: Conduct) -> None:
     """Advances the run until it stops or its slice ends, and gives the lease back."""
     try:
-        with leases.keeping(lease) as cancellation:
+        with leases.keeping(lease) as cancellation, reading_as(Reader()):
             try:
                 _drive(lease, conduct, cancellation)
             except (LeaseLost, DatabaseError):
@@ -60,6 +61,7 @@ def _drive(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> None:
             relatives.cancel_unwanted(journal)
         if state.status == "queued" or (took_over and state.status == "running"):
             journal.append(e.DriverStarted(lease.fence, took_over))
+        current_reader().clearance = journal.agent_reads
         definitions.follow(journal, session.definition)
         doubts.mark_interrupted(journal, lease.taken_from)
         if lack:
@@ -89,6 +91,8 @@ def _advance(session: Session) -> None:
         with journal.commit():
             if state.status == "queued":
                 journal.append(e.DriverStarted(journal.fence or 0))
+    elif session.checked != session.standing:
+        custody.look_again(session)
     elif (wait_ms := state.retry_at_ms - now_ms()) > 0:
         give_back_connection()
         time.sleep(min(wait_ms / 1000, _NAP_SECONDS))

@@ -12,7 +12,7 @@ from compaction.structured import page_allowance
 from compaction.wire import Call
 from evidence.writing import JSON, TEXT, Draft
 from runs.engine import crashpoints
-from runs.engine.results import Result, make_result
+from runs.engine.results import Result, make_result, prepare_output
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.journal import Entry
@@ -110,21 +110,23 @@ def built_in_result(session: Session, start: Started) -> Result:
     return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
 
 
-def attached(session: Session, call: int, outcome: Outcome) -> list[Entry]:
+def attached(session: Session, call: int, tool: str, outcome: Outcome) -> list[Entry]:
     if not outcome.attachment:
         return []
-    return [(e.ToolAttached(call, len(outcome.attachment)), session.journal.prepare(outcome.attachment, JSON))]
+    evidence = prepare_output(session, tool, outcome.attachment, JSON)
+    return [(e.ToolAttached(call, len(evidence.content)), evidence)]
 
 
 def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
     name = start.allowed.tool.name
     match outcome.kind:
         case "timeout" | "crashed" | "not_started":
-            interrupted = e.CallInterrupted(start.call, name, outcome.kind, len(outcome.content))
-            return Interrupted(interrupted, session.journal.prepare(outcome.content))
+            why = prepare_output(session, name, outcome.content)
+            return Interrupted(e.CallInterrupted(start.call, name, outcome.kind, len(why.content)), why)
         case "raised" if outcome.in_doubt:
-            unsure = e.CallInterrupted(start.call, name, "unsure", len(outcome.content))
-            return Interrupted(unsure, session.journal.prepare(outcome.content), attached(session, start.call, outcome))
+            why = prepare_output(session, name, outcome.content)
+            unsure = e.CallInterrupted(start.call, name, "unsure", len(why.content))
+            return Interrupted(unsure, why, attached(session, start.call, name, outcome))
         case "raised":
             failure: e.Outcome = "passing" if outcome.passing else "failed"
             return make_result(
@@ -134,7 +136,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
                 failure,
                 outcome.content,
                 trace=outcome.trace,
-                before=attached(session, start.call, outcome),
+                before=attached(session, start.call, name, outcome),
                 latency_ms=latency_ms,
             )
     preface = ""
@@ -148,7 +150,7 @@ def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int)
         outcome.content,
         media_type=outcome.media_type or TEXT,
         preface=preface,
-        before=attached(session, start.call, outcome),
+        before=attached(session, start.call, name, outcome),
         latency_ms=latency_ms,
         full_size=outcome.full_size,
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from access.secrets.screening import Screened
 from compaction.epochs import rules_text
 from compaction.messages import MESSAGE_TOKENS, Kind, Message, Part, Span, joined, render, total_tokens
 from compaction.wire import encodable, overhead_tokens
@@ -63,6 +64,8 @@ def respond_ms(definition: Definition) -> int:
 def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), **origin: Any) -> None:
     """`carried` are events that the first prompt builds on; `origin` are further fields of the first event."""
     definition, count = opening.definition, token_counter()
+    # Rules of this agent apply to the goal already.
+    journal.run.agent_name = definition.name
     period = e.as_period(opening.inputs.get(definition.period or "", ""))
     if definition.metrics:
         carried = [*definitions.entries(journal, definition.name, definition.metrics), *carried]
@@ -130,4 +133,4 @@ def give_rules(journal: Journal, rules: Iterable[str]) -> None:
 def give_settings(journal: Journal, definition: Definition) -> None:
     settings = request_settings(definition)
     overhead = overhead_tokens(settings.get("tools", ()), token_counter())
-    journal.append(e.RequestSettings(overhead), journal.prepare(msgspec.json.encode(settings), JSON))
+    journal.append(e.RequestSettings(overhead), journal.prepare(Screened(msgspec.json.encode(settings)), JSON))

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from access.transactions import write_transaction
 from compaction.messages import as_text
 from compaction.prices import Usage
+from evidence.clearance import Reader, reading_as
 from evidence.writing import JSON
 from runs.agents.effective import definition_for
 from runs.engine import leases
@@ -45,6 +46,12 @@ def pay_all() -> None:
 
 
 def pass_word(run: Run) -> None:
+    """It copies between runs for whoever set it off, who need not be able to read either."""
+    with reading_as(Reader()):
+        _pass_word(run)
+
+
+def _pass_word(run: Run) -> None:
     journal = Journal.reopened(run)
     run, state = journal.run, journal.state
     if not run.owes_word:
@@ -113,6 +120,7 @@ def _report(child: Journal) -> None:
         doubt = call_in_doubt(child.run, state)
         unknown = f"Whether its {doubt.tool} call took effect is not known. " if doubt else ""
         evidence = parent.prepare(f"The subtask was cancelled. {unknown}{_why(child)}".strip())
+    evidence.label = max(evidence.label, child.run.label)
     with parent.commit():
         if delegation := parent.state.delegations.get(uid):
             ended = e.SubtaskEnded(

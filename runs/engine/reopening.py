@@ -1,4 +1,4 @@
-"""New epochs that no policy writes: after a rollback, a fork, a move, a changed definition or a new version."""
+"""New epochs that no policy writes: after a rollback, a fork, a move, a changed definition or an erasure."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,8 @@ def reopen(session: Session, cause: str, prompt: Prompt, unanswered: Sequence[in
     """Call inside a commit. The new epoch is `prompt`, with the run's instructions, rules and goal as they are now."""
     state, before = session.state, list(session.prompt.messages)
     context = replace(context_of(session), messages=tuple(prompt.messages))
-    messages = [*epochs.opening(context), *_without_old_drafts(session, context)]
+    prompt.preload(prompt.messages)
+    messages = [*epochs.opening(context), *_without_orphans(_without_old_drafts(session, context), context)]
     step = max((message.step for message in messages), default=0)
     tokens = MESSAGE_TOKENS + session.count(NOT_RUN)
     messages += [Message("result", tokens, (NOT_RUN,), step=step, call=call) for call in unanswered if call >= 0]
@@ -36,7 +37,7 @@ def reopen(session: Session, cause: str, prompt: Prompt, unanswered: Sequence[in
         tokens=state.overhead_tokens + total_tokens(messages),
         tokens_before=state.gauge.calibrated,
         ratio=state.gauge.ratio,
-        fates=tuple(_fates(before, messages)),
+        fates=tuple(_fates(before, messages, "its call was erased" if cause == "erasure" else "rolled back")),
         summaries=prompt.epoch.summaries if prompt.epoch else (),
     )
     session.journal.append(started)
@@ -72,11 +73,21 @@ def _without_old_drafts(session: Session, context: Context) -> Iterator[Message]
         yield message
 
 
-def _fates(before: Sequence[Message], after: Sequence[Message]) -> Iterable[Fate]:
+def _without_orphans(messages: Iterable[Message], context: Context) -> Iterator[Message]:
+    """An erased reply has lost its calls, and no request may hold a result without its call."""
+    calls = 0
+    for message in messages:
+        if message.kind == "reply":
+            calls = len(shown_reply(message, context.read).tool_calls)
+        if message.kind != "result" or (message.call or 0) < calls:
+            yield message
+
+
+def _fates(before: Sequence[Message], after: Sequence[Message], why_removed: str) -> Iterable[Fate]:
     kept = {(message.seq, message.kind): message.tokens for message in after}
     for message in before:
         if (tokens := kept.get((message.seq, message.kind))) is None:
-            yield Fate(message.seq, message.kind, "removed", "rolled back", message.tokens, 0)
+            yield Fate(message.seq, message.kind, "removed", why_removed, message.tokens, 0)
         else:
             smaller = tokens < message.tokens and message.kind not in epochs.FIXED
             fate: tuple[Treatment, str] = ("referenced", "an earlier draft") if smaller else ("verbatim", "as it was")

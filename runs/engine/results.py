@@ -6,9 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from access.labels import label_named
+from access.secrets.screening import ANY_TOOL
 from compaction.identifiers import argument_text
 from compaction.memory import LOOKUPS
-from compaction.messages import MESSAGE_TOKENS, Parts, Span, as_text, joined, render
+from compaction.messages import MESSAGE_TOKENS, Parts, Span, as_text, erased_mark, joined, render
 from compaction.policy import Output
 from compaction.wire import Call
 from evidence.writing import TEXT, Draft
@@ -29,6 +31,16 @@ class Result:
     before: Sequence[Entry] = ()
 
 
+def prepare_output(
+    session: Session, tool: str, content: bytes, media_type: str = TEXT, sources: tuple[str, ...] = ()
+) -> Draft:
+    """Of anything that a tool gave: a result, an error, an attachment or the answer of its check."""
+    evidence = session.journal.prepare(content, media_type, sources, tool=ANY_TOOL if tool in LOOKUPS else tool)
+    if (declared := session.tools.get(tool)) and declared.label:
+        evidence.label = max(evidence.label, label_named(declared.label))
+    return evidence
+
+
 def make_result(
     session: Session,
     call: int,
@@ -45,8 +57,14 @@ def make_result(
 ) -> Result:
     """`preface` is our own wording, shown before the content; `details` are further fields of the event."""
     whole = content + f"\n\n{trace}".encode(errors="replace") if trace else content
-    evidence = session.journal.prepare(whole, media_type, sources)
-    session.texts.remember(evidence.ref, whole)
+    evidence = prepare_output(session, tool, whole, media_type, sources)
+    if evidence.redacted:
+        content = session.journal.screen(content, tool=tool).content if trace else evidence.content
+    if evidence.label > session.journal.agent_reads:
+        told = f"[Withheld] The call {'succeeded' if outcome == 'ok' else 'failed'}, and you may not read its result."
+        tokens = MESSAGE_TOKENS + session.count(told)
+        return Result(e.ToolResult(call, tool, len(content), tokens, outcome, (told,), **details), evidence, before)
+    session.texts.remember(evidence.ref, evidence.content)
     trimmed = None
     # A look-up's answer is already cut to size, and trimming it again would hide what was asked for.
     if tool not in BUILTIN_TOOL_NAMES or tool in ("delegate", "ask") or outcome != "ok":
@@ -79,7 +97,8 @@ def from_evidence(
     session: Session, call: int, tool: str, outcome: e.Outcome, text: Span, preface: str, **details: Any
 ) -> Result:
     """A result that repeats what the record already holds."""
-    content = session.texts(text.ref, text.start, text.end) or b""
+    if (content := session.texts(text.ref, text.start, text.end)) is None:
+        content = erased_mark(text.ref, session.texts).encode()
     return make_result(session, call, tool, outcome, content, sources=(text.ref,), preface=preface, **details)
 
 

@@ -10,12 +10,14 @@ from typing import Any
 from django.db import DatabaseError
 
 from access.errors import BadInput, Refusal
+from access.secrets.screening import Screened
 from compaction.messages import MESSAGE_TOKENS, render
 from compaction.policies import load_policy
 from compaction.policy import OverBudget, Policy
 from compaction.tokens import TokenCounter
 from compaction.wire import Call, Function, read_reply
 from compaction.wording import Wording
+from evidence.writing import JSON, Draft
 from runs.agents.definition import Definition, Tool
 from runs.agents.effective import as_run
 from runs.agents.versions import definition_of, find_version
@@ -58,6 +60,16 @@ class Session:
         self.run, self.texts = journal.run, journal.texts
         self.prompt = Prompt.load(self.run, self.texts, self.state.epoch, self.state.seq)
         journal.followers.append(self.prompt.follow)
+        # The `standing` at which `custody` last found that the run may go on.
+        self.checked: tuple[int, int, str] | None = None
+
+    @property
+    def standing(self) -> tuple[int, int, str]:
+        return self.run.workspace.revision, self.run.label, self.state.sponsor
+
+    def forget_texts(self) -> None:
+        self.texts.forget()
+        vars(self).pop("inputs", None)
 
     @property
     def state(self) -> State:
@@ -70,6 +82,10 @@ class Session:
 
     def latest_calls(self) -> tuple[Call, ...]:
         return read_reply(self.state.reply, self.texts).tool_calls if self.state.reply else ()
+
+    def arguments_of(self, call: Call) -> Draft:
+        """They were screened with their reply, and must be recorded as they run."""
+        return self.journal.prepare(Screened(call.function.arguments.encode()), JSON)
 
     def as_it_stands(self, call: OpenCall) -> Call:
         """With the arguments that a person put in place of the agent's, if any."""

@@ -1,10 +1,12 @@
 """One step: ask the model, and commit its reply together with the start of its first calls."""
 
+from access.secrets.screening import Screened
 from compaction.wire import Reply
 from evidence.writing import JSON
 from runs.engine import calls, concluding, crashpoints
 from runs.engine.executing import Started
 from runs.engine.requests import Answer, bill_stale_answer, record_fault, send
+from runs.engine.screened_replies import screened_reply
 from runs.engine.session import Session
 from runs.record import events as e
 from runs.record.journal import LeaseLost
@@ -21,9 +23,9 @@ def take_step(session: Session) -> None:
             _commit_fault(session, answer)
             return
         crashpoints.reach("reply_received")
-        reply = answer.completion.reply()
+        reply, screened = screened_reply(session.journal, answer.completion.reply())
         asked = calls.read_calls(session, reply.tool_calls)
-        started = _commit_reply(session, answer, reply, asked, digest)
+        started = _commit_reply(session, answer, reply, screened, asked, digest)
     except LeaseLost:
         bill_stale_answer(session, answer)
         raise
@@ -32,10 +34,10 @@ def take_step(session: Session) -> None:
 
 
 def _commit_reply(
-    session: Session, answer: Answer, reply: Reply, asked: list[calls.Asked], request: str
+    session: Session, answer: Answer, reply: Reply, screened: Screened, asked: list[calls.Asked], request: str
 ) -> list[Started]:
     journal = session.journal
-    evidence = journal.prepare(reply.encode(), JSON)
+    evidence = journal.prepare(screened, JSON)
     tokens, sizes = reply.tokens(session.count), session.prompt.sizes(session.state.overhead_tokens)
     with journal.commit() as state:
         journal.append(

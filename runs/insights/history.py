@@ -86,7 +86,7 @@ class Coverage:
     def gaps(self) -> str:
         gaps = [f"The search stopped early, at event {self.stopped_at:,}."] if self.stopped_at else []
         gaps += [f"Large texts that were read only in part: {self.cut:,}."] if self.cut else []
-        gaps += [f"Texts that are erased or damaged: {self.lost:,}."] if self.lost else []
+        gaps += [f"Texts that are erased, withheld or damaged: {self.lost:,}."] if self.lost else []
         return " ".join(gaps)
 
 

@@ -10,6 +10,7 @@ from access.errors import Conflict, Refusal
 from compaction.messages import steps_of
 from compaction.policies import load_policy
 from compaction.wire import shown_reply
+from evidence.clearance import require_clearance
 from evidence.reading import Texts
 from runs.agents.effective import definition_for
 from runs.agents.versions import find_version
@@ -19,6 +20,7 @@ from runs.record.fold import apply
 from runs.record.prompts import Prompt
 from runs.record.reading import events_between, of_lineage
 from runs.record.state import STATE_VERSION, State, decode_state
+from runs.record.task import lost_essential
 from runs.record.verify import verify_version
 
 _PAGE = 200
@@ -43,6 +45,7 @@ def drill(actor: Actor, run_id: str, on_progress: Callable[[int, int], None] = l
     run = find_run(actor, run_id)
     if run.status == "imported":
         raise Conflict(f"Run {run_id} was imported, so it cannot be resumed.")
+    require_clearance(actor, run.label, f"Run {run_id}")
     walk = _Walk(run)
     count, failures = 0, []
     for checkpoint in _checkpoints(run):
@@ -70,7 +73,6 @@ class _Walk:
         self._run, self._texts, self._state = run, Texts(run.workspace), State()
         self._prompt = Prompt(run, self._texts)
         self._agent_problems: dict[tuple[int, str], str | None] = {}
-        self._read: set[str] = set()
 
     def problem_at(self, checkpoint: Checkpoint) -> str | None:
         self._texts.forget()
@@ -96,14 +98,8 @@ class _Walk:
         return self._agent_problems[key]
 
     def _evidence_problem(self, state: State) -> str | None:
-        """A resume copes with an erased result, and not with an erased goal, rule or reply that it must act on."""
-        spans = [state.goal, state.instructions, state.inputs, state.milestone and state.milestone.span, *state.rules]
-        vital = {*(span.ref for span in spans if span), state.settings, *([state.reply] if state.open_calls else [])}
-        for ref in sorted(filter(None, vital - self._read)):
-            if self._texts(ref, 0, 1) is None:
-                return f"Evidence {ref}, without which the agent cannot go on, has been erased."
-            self._read.add(ref)
-        return None
+        lost = lost_essential(state, self._texts)
+        return lost and f"Evidence {lost}, without which the agent cannot go on, has been erased."
 
     def _request_problem(self, state: State) -> str | None:
         self._prompt.encoded()

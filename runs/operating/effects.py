@@ -26,7 +26,7 @@ from runs.record.journal import Journal
 from runs.record.reading import event_at, of_lineage
 from runs.record.state import FINAL
 from runs.tools.arguments import parse_object
-from runs.tools.gate import Allowed
+from runs.tools.gate import Allowed, gap_in
 
 _MOST_TOLD = 100
 
@@ -100,7 +100,8 @@ def _undoing_of(definition: Definition, attempt: Attempt, texts: Texts) -> Undoi
         # Its arguments have been erased.
         return None
     taken = undo.parameters.get("properties", {}).keys() - {RETRY_REASON}
-    return Undoing(undo.name, {name: value for name, value in given.items() if name in taken})
+    arguments = {name: value for name, value in given.items() if name in taken}
+    return None if gap_in(arguments) else Undoing(undo.name, arguments)
 
 
 def tell_of(session: Session, effects: QuerySet[Attempt], when: str = "since") -> list[Part]:

@@ -9,6 +9,7 @@ from access.errors import Conflict
 from access.ids import new_id
 from access.models import Role
 from compaction.messages import Span, joined
+from evidence.clearance import require_clearance
 from runs.actions import NO_LIMITS, NewLimits, new_limits, wake
 from runs.engine import leases
 from runs.engine.opening import give_instructions
@@ -24,6 +25,7 @@ from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once
 from runs.record.reading import stored
+from runs.record.sources import label_at
 
 # Each look-up of a fork's past asks for every run in its line.
 MOST_ANCESTORS = 50
@@ -48,6 +50,7 @@ def fork(
     """The same request again gives the same fork; another `key` gives another. `leased` is as for `start_run`."""
     actor.require(Role.OPERATOR, "fork a run")
     origin, move = find_run(actor, run_id), move or Move()
+    require_clearance(actor, origin.label, f"Run {run_id}")
     point, reason = find_point(origin, step=step, seq=seq), checked_note(reason)
     budget = limits.budget_tokens or point.state.budget
     goal = goal and fitting(goal, "goal", budget // 5)
@@ -100,6 +103,7 @@ def _journal(origin: Run, point: Point, stub_effects: bool, **columns: object) -
         revision=origin.revision,
         ancestry=[*line[:owner], [*line[owner][:2], point.seq]],
         family=origin.family,
+        label=label_at(origin, point.seq),
         # The history of a stubbed run tells of effects that never happened, so its forks stay stubbed.
         stub_ledger=uid if stub_effects or origin.stub_ledger else "",
         head_seq=point.seq,

@@ -6,6 +6,7 @@ from access import audit
 from access.actors import Actor
 from access.errors import BadInput, NotFound
 from access.models import Role, Workspace
+from access.secrets.screening import screen_of
 from access.transactions import write_transaction
 from runs.agents.tables import NAME
 from runs.agents.versions import agents, definition_of, find_version
@@ -21,7 +22,7 @@ def holds(actor: Actor) -> QuerySet[Hold]:
 def place(actor: Actor, reason: str, *, agent: str = "", tool: str = "") -> Hold:
     """A tool with no agent is held for every agent; neither holds the workspace. Calls in flight end as usual."""
     actor.require(Role.OPERATOR if agent or tool else Role.ADMIN, f"hold {scope(agent, tool)}")
-    if not (reason := audit.checked_reason(reason)):
+    if not (reason := screen_of(actor.workspace).text(audit.checked_reason(reason))):
         raise BadInput("Give a reason: it is shown on every run that the hold stops.")
     if agent:
         find_version(actor.workspace, agent)

@@ -9,6 +9,7 @@ from access.actors import Actor
 from access.errors import Conflict
 from access.models import Role
 from compaction.messages import render
+from evidence.clearance import require_clearance
 from runs.actions import wake
 from runs.engine import leases, relatives
 from runs.engine.opening import Opening, open_run
@@ -84,6 +85,7 @@ def revise(
             origin_seq=state.seq,
             revision=old.run.revision + 1,
             family=old.run.family,
+            label=old.run.label,
             stub_ledger=old.run.stub_ledger,
             **leases.born_with(leased),
         )
@@ -109,7 +111,7 @@ def revise(
         return journal.run
 
     run = created_once(actor.workspace, ["version", old.run.uid], create)
-    if (session.texts(run.title_ref) or b"").decode(errors="replace") != goal:
+    if (session.texts(run.title_ref) or b"").decode(errors="replace") != old.screen.text(goal):
         raise Conflict(f"Run {run_id} has a next version already, {run.uid}. Change the goal of that one.")
     if not leased:
         wake(run)
@@ -120,6 +122,7 @@ def _open(actor: Actor, run_id: str) -> Session:
     run = find_run(actor, run_id)
     if run.status == "imported" or run.relation == SUBTASK or run.subtask:
         raise Conflict(f"Run {run_id} is {'a subtask' if run.subtask else 'an import'}, so its goal cannot change.")
+    require_clearance(actor, run.label, f"Run {run_id}")
     return Session(Journal(run), Conduct())
 
 

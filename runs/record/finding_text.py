@@ -2,10 +2,9 @@
 
 from decimal import Decimal
 
-import msgspec
 from msgspec import Struct
 
-from compaction.messages import Span, erased_mark
+from compaction.messages import Span, erased_mark, read_json
 from evidence.reading import Texts
 
 
@@ -51,10 +50,8 @@ class VerdictText(Struct, frozen=True, omit_defaults=True):
 
 
 def read_finding(texts: Texts, ref: str) -> FindingText:
-    content = texts(ref)
-    return FindingText(erased_mark(ref)) if content is None else msgspec.json.decode(content, type=FindingText)
+    return read_json(ref, texts, FindingText) or FindingText(erased_mark(ref, texts))
 
 
 def read_verdict(texts: Texts, ref: str) -> VerdictText:
-    content = texts(ref)
-    return VerdictText(erased_mark(ref)) if content is None else msgspec.json.decode(content, type=VerdictText)
+    return read_json(ref, texts, VerdictText) or VerdictText(erased_mark(ref, texts))

@@ -47,7 +47,7 @@ def _spend(state: State, call: e.ModelCall | e.SubtaskBilled) -> None:
 def _apply_setup(state: State, event: e.Event) -> None:
     match event.payload:
         case e.RunCreated() as created:
-            state.goal = event.span(created.size)
+            state.goal, state.sponsor, state.started_by = event.span(created.size), created.by, created.by
             state.agent, state.agent_version, state.model = created.agent, created.agent_version, created.model
             state.endpoint, state.stand_in = created.endpoint, created.stand_in
             state.policy, state.budget_tokens = created.policy, created.budget_tokens
@@ -90,6 +90,7 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.stop_ref = event.evidence
         case e.RunResumed() as resumed:
             state.queue()
+            state.sponsor = resumed.by
             state.faults = state.bad_replies = state.overflows = state.early_stops = 0
             state.retry_at_ms, state.pause_after_calls = resumed.not_before_ms, False
             state.limits = resumed.limits or state.limits
@@ -97,8 +98,11 @@ def _apply_status(state: State, event: e.Event) -> None:
                 state.budget_tokens, state.provider_cap, state.just_compacted = resumed.budget_tokens, 0, False
         case e.HoldLifted():
             state.queue_if_waiting(HELD)
-        case e.UserSaid() if state.status == "completed":
+        case e.UserSaid(by=by) if state.status == "completed":
             state.queue()
+            state.sponsor = by
+        case e.Forked(by=by) | e.RolledBack(by=by):
+            state.sponsor = by
         case e.ModelReplied(calls=calls):
             state.concluded = not calls
         case e.ResultSubmitted(size=size):

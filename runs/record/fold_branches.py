@@ -29,7 +29,7 @@ def apply_branches(state: State, event: e.Event) -> None:
         case e.Moved(new_epoch=True):
             # The tools may have changed, so whatever needs approval is asked for again.
             for call in state.open_calls:
-                call.approval = None
+                call.approval, call.earlier_approvals = None, ()
                 if call.status == "awaiting":
                     call.status = "pending"
                     close_item(state, call.request)

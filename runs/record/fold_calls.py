@@ -37,7 +37,9 @@ def apply_calls(state: State, event: e.Event) -> None:
             state.ordered_calls, state.pause_after_calls = state.ordered_calls + 1, True
             state.queue()
             state.open_calls.append(
-                OpenCall(order.call, tool=order.tool, edited=event.span(order.size), undoes=order.deed)
+                OpenCall(
+                    order.call, tool=order.tool, edited=event.span(order.size), edited_by=order.by, undoes=order.deed
+                )
             )
             # They share the room for results as a reply's calls do, and the last reply may have had none.
             state.reply_calls = len(state.open_calls)

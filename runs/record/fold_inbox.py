@@ -12,6 +12,9 @@ from runs.record.state import ACTIVE, APPROVAL, QUESTION, GivenApproval, OpenCal
 def apply_inbox(state: State, event: e.Event) -> None:
     match event.payload:
         case e.ApprovalRequested() as request if call := state.open_call(request.call):
+            if call.approval:
+                others = (given for given in call.earlier_approvals if given.by != call.approval.by)
+                call.earlier_approvals = (*others, call.approval)
             call.status, call.request, call.approval = "awaiting", event.seq, None
             call.tool, call.effect, call.key, call.shared = request.tool, request.effect, request.key, request.shared
             call.arguments = event.span(request.size)
@@ -26,7 +29,7 @@ def apply_inbox(state: State, event: e.Event) -> None:
             if call := state.awaiting(move.request):
                 call.assignee = move.to
         case e.ArgumentsEdited() as edit if call := state.awaiting(edit.request):
-            call.edited = event.span(edit.size)
+            call.edited, call.edited_by, call.earlier_approvals = event.span(edit.size), edit.by, ()
             words = (f"[Decision] A person changed the arguments of your {call.tool} call to ", call.edited)
             post(state, Letter("notice", words, event.evidence, from_person=True))
         case e.ApprovalDecided() as decision if call := state.awaiting(decision.request):

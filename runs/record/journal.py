@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from django.db import connections
 from django.db.backends.utils import CursorWrapper
 
 from access.ids import new_id
+from access.labels import Label
 from access.models import Workspace
+from access.secrets.screening import Screen, Screened, screen_of
 from access.transactions import write_transaction
 from evidence import writing
+from evidence.clearance import current_reader
 from evidence.reading import Texts
 from evidence.writing import Draft
 from runs.clock import now_ms
 from runs.models import SUBTASK, Run
-from runs.record import inbox_items
+from runs.record import inbox_items, labelling
 from runs.record.chain import Row, first_link, next_link
 from runs.record.events import (
     Event,
@@ -23,6 +27,7 @@ from runs.record.events import (
     ModelCall,
     ModelReplied,
     Payload,
+    Redacted,
     RolledBack,
     RunStopped,
     Superseded,
@@ -112,7 +117,11 @@ class Journal:
             with write_transaction(), connections["default"].cursor() as cursor:
                 self._lock(cursor)
                 self._pending, pending.items = pending, self.state.items if self._listed else ()
+                pending.label = self.run.label
                 yield self.state
+                # At the end, so that nothing comes between an event and the one that it goes with.
+                for redaction in pending.redactions:
+                    self.append(*redaction)
                 self._store(cursor, pending)
         except BaseException:
             self._spoiled = pending.appended
@@ -128,10 +137,14 @@ class Journal:
         step = state.step + isinstance(payload, ModelReplied)
         event = Event(state.seq + 1, step, now_ms(), payload, evidence.ref if evidence else None)
         digest = None
+        self._label(payload, evidence, pending)
         if evidence is not None:
             evidence.run_key, evidence.seq, digest = self.run.pk, event.seq, evidence.salted_digest
             pending.drafts.append(evidence)
-            self.texts.remember(evidence.ref, evidence.content)
+            if evidence.label <= self.run.label:
+                self.texts.remember(evidence.ref, evidence.content)
+            if evidence.redacted:
+                pending.redactions.append((Redacted(event.seq, dict(evidence.redacted)), evidence.original))
         stored = encode_payload(payload)
         row = Row(event.seq, payload.KIND, payload.VERSION, step, event.at_ms, stored, event.evidence, digest)
         self._head = next_link(self._head, row)
@@ -162,8 +175,40 @@ class Journal:
         assert self._pending is not None, "set_columns inside commit()"
         self._pending.columns.update(columns)
 
-    def prepare(self, content: bytes | str, media_type: str = writing.TEXT, sources: tuple[str, ...] = ()) -> Draft:
-        return writing.prepare(self.run.workspace, content, media_type, sources)
+    @cached_property
+    def screen(self) -> Screen:
+        return screen_of(self.run.workspace)
+
+    @property
+    def agent_reads(self) -> int:
+        """The model of an imported run has seen all of it already."""
+        return self.screen.safeguards.agent_clearance(self.state.agent) if self.state.agent else Label.SECRET
+
+    def prepare(
+        self,
+        content: bytes | str | Screened,
+        media_type: str = writing.TEXT,
+        sources: tuple[str, ...] = (),
+        *,
+        tool: str = "",
+    ) -> Draft:
+        """The draft has placeholders for any secrets, so take sizes from it. `tool` is the one that gave the text."""
+        if isinstance(content, str):
+            content = content.encode(errors="surrogatepass")
+        if isinstance(content, bytes):
+            agent = self.state.agent or self.run.agent_name
+            content = self.screen(content, is_json=media_type == writing.JSON, agent=agent, tool=tool)
+        return writing.prepare_screened(self.run.workspace, content, media_type, sources)
+
+    def _label(self, payload: Payload, evidence: Draft | None, pending: "_Pending") -> None:
+        reader, own = current_reader(), evidence.label if evidence else 0
+        if own or self.run.label or reader.highest:
+            labelling.require_sight(reader, self.run.uid, pending.label, payload)
+            own, seen = labelling.labels_after(reader, self.run.label, payload, own, self.agent_reads)
+            if evidence:
+                evidence.label = own
+            if seen > self.run.label:
+                self.run.label = pending.columns["label"] = seen
 
     def _fold(self, event: Event) -> None:
         apply(self.state, event)
@@ -177,9 +222,12 @@ class Journal:
         # SQLite's transaction already holds the whole database.
         lock = " FOR NO KEY UPDATE" if cursor.db.vendor == "postgresql" else ""
         cursor.execute(_READ_HEAD + lock, [self.run.pk])
-        head_seq, head_hash, fence, self.may_be_held = cursor.fetchone()
+        head_seq, head_hash, fence, self.run.label, revision, self.may_be_held = cursor.fetchone()
         if self.fence is not None and fence != self.fence:
             raise LeaseLost(self.run.uid)
+        if revision != self.run.workspace.revision:
+            self.run.workspace.refresh_from_db()
+            vars(self).pop("screen", None)
         if head_seq != self.state.seq:
             for event in events_between(self.run, self.state.seq):
                 self._fold(event)
@@ -224,6 +272,9 @@ def _concerns_relatives(run: Run, before: State, payload: Payload) -> bool:
 class _Pending:
     def __init__(self) -> None:
         self.appended = False
+        # The run's, when the commit began.
+        self.label = 0
+        self.redactions: list[Entry] = []
         # Those that the inbox's table holds.
         self.items: tuple[Item, ...] = ()
         self.rows: list[tuple[Any, ...]] = []
@@ -233,8 +284,8 @@ class _Pending:
 
 
 _READ_HEAD = (
-    "SELECT head_seq, head_hash, fence, EXISTS (SELECT 1 FROM runs_hold WHERE workspace_id = runs_run.workspace_id)"
-    " FROM runs_run WHERE id = %s"
+    "SELECT head_seq, head_hash, fence, label, (SELECT revision FROM access_workspace WHERE id = workspace_id),"
+    " EXISTS (SELECT 1 FROM runs_hold WHERE workspace_id = runs_run.workspace_id) FROM runs_run WHERE id = %s"
 )
 _INSERT_EVENT = f"INSERT INTO runs_event (run_id, {', '.join(Row._fields)}, hash) VALUES ({', '.join(['%s'] * 10)})"
 _INSERT_CHECKPOINT = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from compaction.messages import Message
+from compaction.messages import Message, read_json
 from compaction.policy import SummaryRequest
 from compaction.wire import MessageEncoder, body_opening, request_body
 from evidence.reading import Texts
@@ -49,6 +49,7 @@ class Prompt:
         self._run = run
         self._texts = texts
         self._restart(None)
+        self.began_ms = 0
 
     @classmethod
     def load(cls, run: Run, texts: Texts, epoch: int, through: int) -> "Prompt":
@@ -68,6 +69,7 @@ class Prompt:
     def follow(self, event: e.Event) -> None:
         if isinstance(event.payload, e.EpochStarted):
             self._restart(event.payload)
+            self.began_ms = event.at_ms
         elif message := message_of(event):
             self.messages.append(message)
 
@@ -78,8 +80,8 @@ class Prompt:
         fresh = self.messages[len(self._encoded) :]
         self.preload(fresh)
         if not self._settings:
-            settings = self._texts(self.epoch.settings) if self.epoch else None
-            self._settings = settings or msgspec.json.encode({"model": self._run.model})
+            whole = self.epoch and read_json(self.epoch.settings, self._texts, msgspec.Raw)
+            self._settings = bytes(whole) if whole else msgspec.json.encode({"model": self._run.model})
             self._hasher.update(body_opening(self._settings))
         for message in fresh:
             encoded = self._encoder.encode(message)

@@ -9,7 +9,7 @@ from django.db import connections
 from django.db.models import Q, QuerySet
 
 from access.errors import NotFound
-from runs.models import Run, StoredEvent
+from runs.models import SUBTASK, Run, StoredEvent
 from runs.record.decisions import DECISIONS
 from runs.record.events import Event, ModelReplied, Payload, decode_payload
 from runs.record.fold import apply
@@ -107,3 +107,10 @@ def load_state(run: Run, through: int | None = None) -> State:
     for event in events_between(run, state.seq, through):
         apply(state, event)
     return state
+
+
+def steering_state(run: Run, state: State) -> State:
+    """That of the run which people set going: its own, or for a subtask that nobody has resumed, its parent's."""
+    if state.sponsor or run.relation != SUBTASK:
+        return state
+    return load_state(Run.objects.get(pk=run.origin_id or 0))

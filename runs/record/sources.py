@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Max
+
+from access.labels import Label
 from evidence.models import Evidence
 from evidence.reading import Original, Texts, originals
 from runs.agents.definition import BUILTIN_TOOL_NAMES
 from runs.models import Reliance, Run, StoredEvent
 from runs.record import events as e
-from runs.record.reading import decoded, live
+from runs.record.reading import decoded, live, stored
 from runs.record.state import State
 
 # What people gave the run.
@@ -39,6 +42,8 @@ def newest_first(
 
 def may_read(run: Run, evidence: Evidence) -> bool:
     """An agent reads the evidence of its run's family and what that was handed; a subtask, only its own."""
+    if evidence.label == Label.SECRET:
+        return False
     if evidence.run_key in (run.pk, *(key for key, _, _ in run.ancestry)):
         return True
     if run.subtask:
@@ -71,3 +76,12 @@ def is_source(event: e.Event | None) -> bool:
             return not subtask
         case payload:
             return isinstance(payload, PEOPLES_WORDS)
+
+
+def label_at(run: Run, seq: int) -> int:
+    """The run's label as it was at that event. Anything above its present one was never shown to its agent."""
+    if not run.label:
+        return 0
+    seen = stored(run).filter(seq__lte=seq).values("evidence_ref")
+    labels = Evidence.objects.filter(ref__in=seen, label__lte=run.label).aggregate(highest=Max("label"))
+    return int(labels["highest"] or 0)

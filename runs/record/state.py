@@ -68,6 +68,9 @@ class OpenCall(Struct, omit_defaults=True):
     assignee: str = ""
     edited: Span | None = None
     approval: GivenApproval | None = None
+    # Those given before it for the same arguments, and who last edited these.
+    earlier_approvals: tuple[GivenApproval, ...] = ()
+    edited_by: str = ""
     undoes: e.Deed | None = None
     # The run of its subtask, and how many it has had.
     child: str = ""
@@ -102,6 +105,9 @@ class State(Struct, omit_defaults=True):
     stopped_by: str = ""
     stop_ref: str | None = None
     superseded: bool = False
+    # Whoever last started or resumed it. It goes on only while they may still do that.
+    sponsor: str = ""
+    started_by: str = ""
 
     agent: str = ""
     agent_version: int = 0

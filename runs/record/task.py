@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from compaction.messages import Part, Parts, Span, erased_mark
+from compaction.messages import Part, Parts, Span, erased_mark, read_json
 from compaction.policy import TOPICS, Fact, Facts, Topic
+from compaction.wire import Reply
 from compaction.wording import Wording, goal_text
 from evidence.reading import Texts
 from runs.models import Attempt, Run
@@ -53,18 +53,25 @@ class QuestionText(Struct, frozen=True, omit_defaults=True):
 
 
 def read_question(texts: Texts, ref: str) -> QuestionText:
-    content = texts(ref)
-    return QuestionText(erased_mark(ref)) if content is None else msgspec.json.decode(content, type=QuestionText)
+    return read_json(ref, texts, QuestionText) or QuestionText(erased_mark(ref, texts))
 
 
 def read_milestone(texts: Texts, ref: str) -> MilestoneText:
-    content = texts(ref)
-    return MilestoneText([], []) if content is None else msgspec.json.decode(content, type=MilestoneText)
+    return read_json(ref, texts, MilestoneText) or MilestoneText([], [])
 
 
 def inputs_of(state: State, texts: Texts) -> dict[str, Any]:
-    content = texts(state.inputs.ref) if state.inputs else None
-    return msgspec.json.decode(content or b"{}", type=dict[str, Any])
+    return (state.inputs and read_json(state.inputs.ref, texts, dict[str, Any])) or {}
+
+
+def lost_essential(state: State, texts: Texts) -> str | None:
+    """A run goes on without an erased result, and not without its goal, a rule, or a reply that it must act on."""
+    spans = [state.goal, state.instructions, *state.rules, *(call.edited for call in state.open_calls)]
+    forms: list[tuple[str | None, type]] = [(state.settings, dict), (state.inputs.ref if state.inputs else None, dict)]
+    forms += [(state.reply, Reply)] * any(call.call >= 0 for call in state.open_calls)
+    texts.preload([*(span.ref for span in spans if span), *(ref for ref, _ in forms if ref)])
+    lost = [span.ref for span in spans if span and texts(span.ref, 0, 1) is None]
+    return next(iter(lost + [ref for ref, form in forms if ref and read_json(ref, texts, form) is None]), None)
 
 
 def instructions_of(state: State) -> Parts:

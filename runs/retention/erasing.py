@@ -9,17 +9,19 @@ from access.models import Workspace
 from evidence import erasing
 from evidence.models import Erasure
 from evidence.writing import Draft
-from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.retention.legal_holds import hold_covering
+from runs.retention.models import LegalHold
 
 # The most references in one event.
 BATCH = 200
 
 
 class Held(Conflict):
-    pass
+    def __init__(self, hold: LegalHold, what: str) -> None:
+        super().__init__(f"The legal hold {hold.uid} covers {what}, so nothing in it can be erased.")
+        self.hold = hold.uid
 
 
 def new_erasure(workspace: Workspace, by: str = "", policy: str = "", reason: str = "") -> Erasure:
@@ -29,11 +31,11 @@ def new_erasure(workspace: Workspace, by: str = "", policy: str = "", reason: st
 
 def erase_in(journal: Journal, erasure: Erasure, gone: Collection[str], successors: Mapping[str, Draft]) -> None:
     """Call inside a commit of the run that brought the evidence in."""
-    run: Run = journal.run
+    run = journal.run
     # This takes the workspace's row, as placing a hold does, so that neither misses the other.
     safeguards.touch(run.workspace)
     if hold := hold_covering(run.workspace, run.agent_name, run.family):
-        raise Held(f"The legal hold {hold.uid} covers run {run.uid}, so nothing in it can be erased.")
+        raise Held(hold, f"run {run.uid}")
     if erasure.pk is None:
         erasure.save()
     masked = {ref: draft.salted_digest.hex() for ref, draft in successors.items()}

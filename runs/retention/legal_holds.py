@@ -7,6 +7,7 @@ from access.actors import Actor
 from access.errors import BadInput, NotFound
 from access.ids import new_id
 from access.models import Role, Workspace
+from access.secrets.screening import screen_of
 from access.transactions import write_transaction
 from runs.agents.versions import find_version
 from runs.finding import find_run
@@ -65,6 +66,6 @@ def release(actor: Actor, uid: str, reason: str) -> None:
 
 
 def _required(actor: Actor, reason: str) -> str:
-    if not (reason := audit.checked_reason(reason)):
+    if not (reason := screen_of(actor.workspace).text(audit.checked_reason(reason))):
         raise BadInput("Give a reason, such as the matter's name: it is kept in the audit log.")
     return reason

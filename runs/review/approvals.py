@@ -1,11 +1,13 @@
 """What people do with a request for approval. An answer names its request, and so binds to one call."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from access.actors import Actor
-from access.errors import BadInput, Conflict, NotFound, Refusal
+from access.errors import BadInput, Conflict, Denied, NotFound, Refusal
 from compaction.wire import encodable
+from evidence.clearance import require_clearance
 from evidence.writing import JSON
 from runs.actions import wake
 from runs.agents.definition import Tool
@@ -18,6 +20,7 @@ from runs.record.journal import Journal
 from runs.record.reading import decoded, event_at, stored
 from runs.record.state import FINAL, OpenCall, State
 from runs.review.authority import require_owner
+from runs.review.second_person import why_not_enough
 from runs.tools.arguments import normalised, parse_arguments
 
 MAX_ARGUMENT_CHARACTERS = 1_000_000
@@ -56,6 +59,7 @@ def decide_many(actor: Actor, requests: Iterable[tuple[str, int]], approved: boo
 
 def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str, arguments: str | None) -> Run:
     journal, tool, asked = _open(actor, run_id, request)
+    require_clearance(actor, journal.run.label, f"Run {run_id}")
     note = journal.prepare(checked_note(reason))
     edit = None
     if arguments is not None and _differs(tool, arguments, journal.texts(asked.evidence or "") or b"{}"):
@@ -66,6 +70,12 @@ def _decide(actor: Actor, run_id: str, request: int, approved: bool, reason: str
         ):
             return journal.run
         require_owner(actor, tool.approvers, _awaiting(state, request).assignee, f"decide on this {tool.name} call")
+        if (
+            approved
+            and not edit
+            and (why := why_not_enough(actor, journal.run, state, tool, _awaiting(state, request)))
+        ):
+            raise Denied(why)
         if edit and _awaiting(state, request).undoes:
             raise BadInput("An undoing cannot be edited: other arguments might not undo it. Approve or reject it.")
         if edit:
@@ -100,7 +110,11 @@ def _differs(tool: Tool, edited: str, original: bytes) -> bool:
     """Raises BadInput unless the tool takes the edited arguments."""
     if len(edited) > MAX_ARGUMENT_CHARACTERS:
         raise BadInput(f"The arguments have over {MAX_ARGUMENT_CHARACTERS:,} characters.")
-    return normalised(tool, parse_arguments(tool, edited)) != normalised(tool, parse_arguments(tool, original.decode()))
+    wanted = normalised(tool, parse_arguments(tool, edited))
+    with suppress(BadInput):
+        return wanted != normalised(tool, parse_arguments(tool, original.decode()))
+    # Erasure has spoilt the agent's own.
+    return True
 
 
 def _was_sent_before(journal: Journal, actor: Actor, asked: e.Event, approved: bool, edit: bytes | None) -> bool:

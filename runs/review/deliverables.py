@@ -8,10 +8,12 @@ from django.db.models import QuerySet
 from access import audit
 from access.actors import Actor
 from access.errors import BadInput, Conflict, NotFound
+from access.secrets.screening import Screened
 from access.transactions import write_transaction
 from compaction.messages import Span, as_text
 from compaction.wire import encodable
 from compaction.wording import most_words
+from evidence.clearance import require_clearance
 from evidence.reading import Texts
 from evidence.writing import JSON
 from runs.actions import wake
@@ -81,10 +83,11 @@ def add_comment(actor: Actor, run_id: str, version: int, text: str, start: int =
     """It is kept for its writer alone until `send_review`. The range is in bytes of that version's text."""
     journal = Journal(find_run(actor, run_id))
     require_open(journal.state)
+    require_clearance(actor, journal.run.label, f"Run {run_id}")
     content = find_version(Casebook(journal.run, journal.state, journal.texts), version).text.encode()
     if not 0 <= start <= end <= len(content):
         raise BadInput(f"That range is outside version {version}.")
-    text = audit.checked_reason(fitting(text, "comment", most_words(journal.state.budget) // 2))
+    text = journal.screen.text(audit.checked_reason(fitting(text, "comment", most_words(journal.state.budget) // 2)))
     with write_transaction():
         if drafts(actor, journal.run).count() >= MOST_COMMENTS:
             raise Conflict(f"A review holds {MOST_COMMENTS} comments. Send these first.")
@@ -142,7 +145,7 @@ def _append_comments(journal: Journal, book: Casebook, actor: Actor, unsent: Seq
 def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
     """Freezes that version. The findings that it cites and nobody has decided on are accepted with it."""
     journal = Journal(find_run(actor, run_id))
-    note = checked_note(note)
+    note = journal.screen.text(checked_note(note))
     with journal.commit() as state:
         definition = reviewable(journal)
         book = Casebook(journal.run, state, journal.texts)
@@ -170,7 +173,9 @@ def accept(actor: Actor, run_id: str, version: int, note: str = "") -> Run:
         journal.flush()
         book = Casebook(journal.run, state, journal.texts)
         frozen = freeze(book, current, period_of(state, journal.texts, definition), note)
-        evidence = journal.prepare(msgspec.json.encode(frozen), JSON, (frozen.text.ref, *frozen.evidence_refs))
+        evidence = journal.prepare(
+            Screened(msgspec.json.encode(frozen)), JSON, (frozen.text.ref, *frozen.evidence_refs)
+        )
         journal.append(
             e.DeliverableAccepted(version, actor.id, len(evidence.content), (*frozen.evidence_refs,)), evidence
         )

@@ -9,9 +9,11 @@ from access import audit
 from access.actors import Actor
 from access.errors import BadInput, Conflict, NotFound
 from access.models import Role
+from access.secrets.screening import screen_of
 from access.transactions import write_transaction
 from compaction.messages import Span
 from compaction.wording import most_words
+from evidence.clearance import Reader, reading_as
 from evidence.reading import REF_PATTERN, Texts, open_evidence
 from evidence.writing import JSON
 from runs.actions import wake
@@ -182,8 +184,9 @@ def correct_definition(
         raise NotFound(f"Agent {agent} has no metric {metric!r:.80}. It has: {', '.join(declared) or 'none'}.")
     if not actor.may(Role.ADMIN):
         require_owner(actor, declared[metric].owners, "", f"correct the definition of {metric}")
-    text = fitting(text, "definition", MOST_DEFINITION_TOKENS)
-    if not (reason := audit.checked_reason(reason)):
+    screen = screen_of(workspace)
+    text = screen.text(fitting(text, "definition", MOST_DEFINITION_TOKENS))
+    if not (reason := screen.text(audit.checked_reason(reason))):
         raise BadInput("Give a reason: it is kept with the new version.")
     with write_transaction():
         row = Agent.objects.select_for_update(no_key=True).get(workspace=workspace, name=agent)
@@ -198,7 +201,8 @@ def correct_definition(
         Run.objects.filter(workspace=workspace, agent_name=agent).exclude(status__in=FINAL).select_related("workspace")
     ):
         journal = Journal(run)
-        with journal.commit():
+        # The new definition is for every run, also for those that this person cannot read.
+        with reading_as(Reader()), journal.commit():
             reviewable(journal)
         wake(run)
     return latest

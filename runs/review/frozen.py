@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-import msgspec
 from msgspec import Struct
 
-from compaction.messages import Span, render
+from compaction.messages import Span, read_json, render
+from evidence.clearance import Reader, reading_as
 from evidence.reading import Texts
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import STAND_IN
@@ -98,8 +98,7 @@ def _frozen(finding: Finding) -> FrozenFinding:
 
 def read_frozen(run: Run, accepted_seq: int) -> Frozen | None:
     """None if it has been erased."""
-    content = Texts(run.workspace)(event_at(run, accepted_seq).evidence or "")
-    return None if content is None else msgspec.json.decode(content, type=Frozen)
+    return read_json(event_at(run, accepted_seq).evidence or "", Texts(run.workspace), Frozen)
 
 
 def prior_period(journal: Journal, agent: str, period: str, endpoint: str, budget: int) -> list[Entry]:
@@ -114,9 +113,12 @@ def prior_period(journal: Journal, agent: str, period: str, endpoint: str, budge
         last = accepted.filter(period__lt=period).order_by("-period", "-at_ms").first()
     else:
         last = (accepted.exclude(period=period) if period else accepted).order_by("-at_ms").first()
-    if last is None or (frozen := read_frozen(last.run, last.seq)) is None:
-        return []
+    # It is the agent that will read it, whoever starts the run.
+    with reading_as(Reader(journal.screen.safeguards.agent_clearance(agent))) as reader:
+        if last is None or (frozen := read_frozen(last.run, last.seq)) is None:
+            return []
     evidence = journal.prepare(_brief(frozen, budget // 6), sources=(frozen.text.ref,))
+    evidence.label = max(evidence.label, reader.highest)
     refs = (frozen.text.ref, *frozen.evidence_refs)
     return [(e.PriorGiven(last.run.uid, last.period, len(evidence.content), refs), evidence)]
 

@@ -1,6 +1,7 @@
 """The items that wait for a person in a workspace, each with what a person needs in order to decide."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -9,8 +10,9 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from access.actors import COMMAND_LINE, Actor, actor_names
-from compaction.messages import as_text
+from compaction.messages import Span, as_text, erased_mark, render
 from compaction.wire import Reply, encodable, read_reply
+from evidence.clearance import clearance_of
 from evidence.reading import Texts
 from runs.agents.definition import PLACEHOLDER, Approval, Definition
 from runs.agents.versions import definition_of, find_version
@@ -73,23 +75,27 @@ def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
     def definition(agent: str, version: int) -> Definition:
         return definition_of(workspace, find_version(workspace, agent, version))
 
-    requests = []
+    requests, clearance = [], clearance_of(actor)
     for row in rows:
         agent = definition(row.run.agent_name, row.run.agent_version)
         owners, arguments, question = owners_of(agent, row.kind, row.tool), {}, None
         if row.kind == "approval":
             tool = agent.tools[row.tool]
-            arguments = json.loads(as_text(texts(row.text_ref) or b"").strip() or "{}")
+            if (content := texts(row.text_ref)) is not None:
+                with suppress(ValueError):
+                    arguments = json.loads(as_text(content).strip() or "{}")
             preview = _preview(row.tool, (tool.approval or Approval()).preview, tool.defaults, arguments)
+            if content is None or (content.strip() not in (b"", b"{}") and not arguments):
+                preview = f"{row.tool}: {erased_mark(row.text_ref, texts)}"
         elif row.kind == "finding":
             preview = _shown(read_finding(texts, row.text_ref).claim)
         elif row.kind == "deliverable":
-            preview = _shown(as_text(texts(row.text_ref, 0, 1000) or b"").partition("\n")[0].lstrip("# "))
+            preview = _shown(_head(texts, row.text_ref).partition("\n")[0].lstrip("# "))
         elif row.kind == "stop":
-            call = f"{row.tool} {_shown(as_text(texts(row.text_ref, 0, 1000) or b''))}" if row.text_ref else row.tool
+            call = f"{row.tool} {_shown(_head(texts, row.text_ref))}" if row.text_ref else row.tool
             preview = f"Whether {call} took effect is not known" if row.tool else describe_cause(row.run.cause)
             if not row.tool:
-                preview += f": {_shown(as_text(texts(row.run.title_ref, 0, 1000) or b''))}"
+                preview += f": {_shown(_head(texts, row.run.title_ref))}"
         else:
             question = read_question(texts, row.text_ref)
             preview = _shown(question.text)
@@ -111,10 +117,14 @@ def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
             due_at=as_datetime(row.due_ms) if row.due_ms else None,
             overdue=row.due_ms is not None and row.due_ms < now_ms(),
             owners=(names.get(row.assignee, row.assignee),) if row.assignee else owners,
-            mine=actor.id == COMMAND_LINE or is_owner(member, owners, row.assignee),
+            mine=row.run.label <= clearance and (actor.id == COMMAND_LINE or is_owner(member, owners, row.assignee)),
         )
         requests.append(request)
     return requests
+
+
+def _head(texts: Texts, ref: str) -> str:
+    return render([Span(ref, 0, 1000)], texts)
 
 
 def _shown(value: Any) -> str:

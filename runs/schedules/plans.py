@@ -9,6 +9,7 @@ from django.conf import settings
 
 from access.errors import BadInput
 from access.models import Workspace
+from access.secrets.screening import screen_of
 from runs.agents.definition import Definition
 from runs.agents.inputs import check_inputs, input_value, to_string
 from runs.agents.versions import definition_of, find_version
@@ -60,7 +61,9 @@ def checked_plan(workspace: Workspace, plan: Plan) -> Plan:
     _require_one_of("endpoint", plan.endpoint, list(settings.AGENTOPS_ENDPOINTS))
     _require_one_of("rule for overlap", plan.overlap, Overlap.values)
     _require_one_of("rule for missed starts", plan.missed, Missed.values)
-    return replace(plan, inputs=_checked_inputs(definition, plan), computed=dict(plan.computed))
+    screen = screen_of(workspace)
+    inputs = {n: screen.text(v) if isinstance(v, str) else v for n, v in _checked_inputs(definition, plan).items()}
+    return replace(plan, goal=screen.text(plan.goal), inputs=inputs, computed=dict(plan.computed))
 
 
 def _checked_goal(goal: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from access.secrets.screening import Screened
 from compaction.memory import Unanswerable
 from compaction.messages import Span
 from compaction.wire import encodable
@@ -81,7 +82,7 @@ def record_finding(keeping: Keeping, arguments: dict[str, Any]) -> Kept:
         replaces=replaced.event.seq if replaced else None,
         answers=answers,
     )
-    evidence = journal.prepare(content, JSON, tuple(dict.fromkeys(span.ref for span in cited)))
+    evidence = journal.prepare(Screened(content), JSON, tuple(dict.fromkeys(span.ref for span in cited)))
     journal.texts.remember(evidence.ref, content)
     draft = Finding(e.Event(0, 0, 0, made, evidence.ref), made, journal.texts, [])
     loose = unsourced(words := f"{claim}\n{explanation}", marks_in_own_words(words, draft))

@@ -1,10 +1,14 @@
 """Decides whether a call runs, whatever the prompt says: is it well formed, allowed, grounded and new?"""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from access.errors import BadInput
+from access.secrets.screening import PLACEHOLDER
+from compaction.messages import MASK
 from compaction.wire import Call
 from runs.agents.definition import BUILTIN_TOOL_NAMES, RETRY_REASON, Definition, Tool
 from runs.engine.completions import REPEATED_ID
@@ -13,6 +17,8 @@ from runs.record import ledger
 from runs.record.events import Deed
 from runs.record.state import State
 from runs.tools.arguments import normalised, parse_arguments
+
+_GAP = re.compile(f"{PLACEHOLDER.pattern}|{MASK}")
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,12 @@ class AlreadyDone:
     attempt: Attempt
 
 
+def gap_in(arguments: dict[str, Any]) -> str:
+    """The first mark of a redaction or an erasure, if any."""
+    found = _GAP.search(json.dumps(arguments, ensure_ascii=False, default=str))
+    return found[0] if found else ""
+
+
 @dataclass(frozen=True)
 class Gate:
     run: Run
@@ -60,6 +72,12 @@ class Gate:
             arguments = parse_arguments(tool, call.function.arguments)
         except BadInput as error:
             return Refused(tool.name, str(error))
+        if tool.effect != "read" and (gap := gap_in(arguments)):
+            return Refused(
+                tool.name,
+                f"The arguments hold {gap}, which stands for text that was taken out. The call did not run, as it would"
+                " put that mark in the real text's place. Leave that part alone, or stop and say what you need.",
+            )
         has_reason = bool(str(arguments.pop(RETRY_REASON, None) or "").strip())
         identity = {name: arguments[name] for name in tool.key} if tool.key else arguments
         key = self.run.workspace.digest(tool.name.encode() + b" " + normalised(tool, identity)).hex()

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from access.secrets.screening import Screened
 from compaction.fitting import fits
 from compaction.memory import Unanswerable
 from compaction.messages import Span
@@ -67,7 +68,9 @@ class Keeping:
         start = content.index(b":") + 1
         asked = e.QuestionAsked(call, arguments["kind"], len(content), (start, start + len(msgspec.json.encode(text))))
         return Kept(
-            "Raised. You will be told when it is resolved.", asked, self.journal.prepare(content, JSON, (*refs,))
+            "Raised. You will be told when it is resolved.",
+            asked,
+            self.journal.prepare(Screened(content), JSON, (*refs,)),
         )
 
     def _result(self, result: dict[str, Any]) -> Kept:
@@ -83,7 +86,7 @@ class Keeping:
         refs = result.get("source_refs")
         sources = [source_evidence(self.journal.run, str(ref)) for ref in (refs if isinstance(refs, list) else ())]
         content = encodable(json.dumps(result, ensure_ascii=False)).encode()
-        evidence = self.journal.prepare(content, JSON, tuple(source.evidence.ref for source in sources))
+        evidence = self.journal.prepare(Screened(content), JSON, tuple(source.evidence.ref for source in sources))
         return Kept("Accepted.", e.ResultSubmitted(len(content), tuple(evidence.sources)), evidence)
 
     def _pin(self, ref: str, quoted: str) -> Kept:
@@ -121,7 +124,7 @@ class Keeping:
         limits = f" The phase is {phase}." * bool(phase) + f" Tools allowed: {tools}." * (
             bool(phase) or allowed is not None
         )
-        return Kept(f"Recorded.{limits}", reached, self.journal.prepare(content, JSON))
+        return Kept(f"Recorded.{limits}", reached, self.journal.prepare(Screened(content), JSON))
 
     def _next_phase(self, asked: str | None) -> str:
         """Phases go in order, or the agent could give itself any tool by naming its phase."""

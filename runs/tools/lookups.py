@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, cast, get_args
 
 from compaction.memory import MOST_ENTRIES, Pager, Source, Unanswerable
-from compaction.messages import erased_mark, render
+from compaction.messages import render
 from compaction.policy import Topic
 from evidence.reading import Original, originals
 from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
@@ -60,14 +60,18 @@ class Lookups:
         original = own_evidence(self.task.run, arguments["ref"])
         ref = original.evidence.ref
         if original.evidence.erased:
-            return Page(erased_mark(ref).encode())
+            return Page(f"[{original.evidence.loss}: {ref}]".encode())
         return Page(self.pager.read_evidence(ref, original, arguments), (ref,))
 
     def _search(self, query: str, earlier_runs: bool, skip: int) -> Page:
         if earlier_runs:
             notes = recall(self.task.run, query, self.definition.context.recall_model)[skip:]
             page = self.pager.listing("notes of earlier runs, not rules", (note.line for note in notes), skip)
-            return Page(page, tuple(note.ref for note in notes[: page.count(b"\n")]))
+            shown = tuple(note.ref for note in notes[: page.count(b"\n")])
+            # Only those that it is shown pass their labels on to this run.
+            for ref in shown:
+                self.task.texts(ref, 0, 1)
+            return Page(page, shown)
         searched: list[str] = []
         page = self.pager.search(query, self._sources(searched), skip)
         return Page(page, tuple(ref for ref in searched if ref.encode() in page))

@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from compaction.messages import as_text
+from evidence.clearance import Reader, current_reader, reading_as
 from evidence.reading import Damaged, Texts
 from runs.clock import as_datetime
 from runs.models import Run, StoredEvent
@@ -40,7 +41,8 @@ class Recalled:
 
 def recall(run: Run, query: str, model: str | None) -> list[Recalled]:
     """Best first. Call outside a transaction, as a model may take seconds."""
-    notes = _earlier_notes(run)
+    with reading_as(Reader(current_reader().clearance)):
+        notes = _earlier_notes(run)
     if not notes or not _PIECE.search(query):
         return []
     texts = list(notes)

@@ -12,11 +12,13 @@ from access.errors import BadInput
 from compaction.memory import LOOKUPS
 from evidence.reading import Texts
 from runs.agents.definition import GROUP
+from runs.agents.effective import definition_for
 from runs.models import InboxItem, Run
 from runs.record import events as e
 from runs.record.reading import decoded, event_at, live, load_state, stored
 from runs.record.task import read_question
 from runs.review.inbox import Request, described, open_items
+from runs.review.second_person import why_not_enough
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, visible
 from runs.views.timeline import Row, rows_of
 
@@ -112,6 +114,8 @@ class Detail:
     results: list[Row]
     order: Order | None
     candidates: list[str]
+    # Why this person's approval would not do, if it would not.
+    not_enough: str
 
 
 @dataclass(frozen=True)
@@ -175,7 +179,14 @@ def detail(actor: Actor, run: Run, seq: int) -> Detail | None:
         [] if order else _just_read(run, request.step),
         order,
         _candidates(actor),
+        _not_enough(actor, run, request),
     )
+
+
+def _not_enough(actor: Actor, run: Run, request: Request) -> str:
+    state = load_state(run)
+    call, tool = state.awaiting(request.seq), definition_for(run, state).tools.get(request.tool)
+    return why_not_enough(actor, run, state, tool, call) if call and tool else ""
 
 
 def question(actor: Actor, run: Run, seq: int) -> Question | None:

@@ -11,7 +11,7 @@ from access.models import Workspace
 from compaction.messages import character_start
 from evidence.reading import Damaged, originals
 
-Loss = Literal["", "erased", "damaged"]
+Loss = Literal["", "erased", "withheld", "damaged"]
 
 # Controls but tab and line ends; invisible and direction marks; bytes that are not UTF-8.
 UNSEEN = re.compile(
@@ -115,7 +115,7 @@ class Shelf:
         if (original := self._originals.get(ref)) is None:
             return b"", "damaged"
         try:
-            return original.read(start, end), "erased" if original.evidence.erased else ""
+            return original.read(start, end), original.evidence.loss
         except Damaged:
             return b"", "damaged"
 

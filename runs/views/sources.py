@@ -59,7 +59,7 @@ def shown_source(workspace: Workspace, span: Span, context_lines: int = 2) -> Sh
     if (original := originals(workspace, [span.ref]).get(span.ref)) is None:
         return replace(blank, loss="damaged")
     if original.evidence.erased:
-        return replace(blank, loss="erased")
+        return replace(blank, loss=original.evidence.loss)
     marked = min(span.start, original.size), min(span.end, original.size)
     try:
         found = formats.detect(original)

@@ -26,6 +26,7 @@ NOT_PAGES = {
     *("download", "prompt-download", "event-prompt-download", "report-download", "checkpoint-download"),
     *("pause", "cancel", "rerun", "settle", "tell", "retire", "allow", "pin", "unpin", "promote", "restore", "correct"),
     *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "add-note", "strip"),
+    "lower-deliverable",
 }
 VIOLATIONS = """async options => (await axe.run(document, {...options, resultTypes: ['violations']})).violations
     .map(found => `${found.id}: ${found.nodes.slice(0, 3).map(node => node.target).join(' | ')}`)"""
@@ -85,6 +86,8 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
         fork = install.json("fork", clerk, "--step", 1, "--stub-effects", code=1)["id"]
     install.run("schedule", "create", "monthly", "--agent", "clerk", "--cron", "0 6 1 * *", "--goal", "Pay.", *given)
     install.run("hold", "--tool", "refund", "--reason", "The bank is closed")
+    install.run("erase", "--text", "No order", "--reason", "Request 12")
+    install.run("labels", "raise", clerk, "confidential", "--reason", "Payments")
     server = install.serve("--demo")
     query = "SELECT uid FROM runs_run WHERE agent_name = 'operating-review' AND subtask = '' AND status = '{}'"
     ((october,),) = wait_until(lambda: install.query(query.format("completed")), 90)

@@ -175,7 +175,7 @@ def test_the_pages_outlast_erasures(desk, fiona):
     for ref, page, words in (
         (desk.rows, "review/", "This source has been erased"),
         (book.findings[0].event.evidence, "report/", "96.0% no source"),
-        (frozen, "report/", "What was frozen with it has been erased"),
+        (frozen, "report/", "What was frozen with it is erased"),
         (book.current.event.evidence, "report/", "[erased: "),
     ):
         Evidence.objects.filter(ref=ref).update(blob=None, salt=None)

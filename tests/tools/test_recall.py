@@ -95,7 +95,7 @@ def test_only_the_same_agents_earlier_runs_in_the_workspace_are_searched(lab):
         assert lab.events(run, "note")
         return run
 
-    stranger = Actor(Workspace.objects.create(slug="other", name="Other"), Role.ADMIN, "u_stranger")
+    stranger = Actor(Workspace.objects.create(slug="other", name="Other"), Role.ADMIN, "cli")
     run_as(lab.actor, "clerk", "ledger, earlier")
     run_as(lab.actor, "auditor", "ledger, another agent")
     run_as(stranger, "clerk", "ledger, another workspace")

@@ -76,7 +76,7 @@ urlpatterns = [
     path("import/", upload.upload, name="upload"),
     *(
         path("", include(f"agentops.web.urls.{area}"))
-        for area in ("operating", "inbox", "evidence", "tracing", "review")
+        for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards")
     ),
 ]
 

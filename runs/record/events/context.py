@@ -10,7 +10,7 @@ from runs.record.events.base import Payload
 
 PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
 # The causes of an epoch that no policy wrote.
-OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision")
+OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision", "erasure")
 
 
 class NoteMade(Payload, frozen=True):

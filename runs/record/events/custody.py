@@ -24,3 +24,14 @@ class Erased(Payload, frozen=True):
     gone: tuple[str, ...] = ()
     # Each reference that now has a masked successor, with the salted digest of that, in hex.
     masked: dict[str, str] = {}
+
+
+class Relabelled(Payload, frozen=True):
+    """The admin's reason."""
+
+    KIND = "relabelled"
+    by: str
+    size: int
+    label: int
+    # The accepted deliverable and what is frozen with it, now lowered. Empty when the whole run was raised.
+    refs: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from compaction.messages import Span
 from runs.agents.definition import Effect
 from runs.record.events.base import Payload
 
-AskedAgain = Literal["", "expired", "authority_lost"]
+AskedAgain = Literal["", "expired", "authority_lost", "second_person"]
 
 
 class RuleAdded(Payload, frozen=True):

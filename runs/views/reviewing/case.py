@@ -6,6 +6,7 @@ from functools import cached_property
 
 from access.actors import Actor, actor_names
 from access.errors import Conflict
+from evidence.clearance import clearance_of
 from evidence.models import Evidence
 from evidence.reading import Texts
 from runs.agents import metrics
@@ -55,15 +56,23 @@ class Case:
         return self.name_of(accepted.by) if isinstance(accepted, e.DeliverableAccepted) else ""
 
     @cached_property
+    def is_cleared(self) -> bool:
+        return self.run.label <= clearance_of(self.actor)
+
+    @cached_property
     def may_accept(self) -> bool:
-        return not self.closed and deliverables.may_accept(self.actor, self.book.state, self.definition)
+        return (
+            self.is_cleared
+            and not self.closed
+            and deliverables.may_accept(self.actor, self.book.state, self.definition)
+        )
 
     @property
     def who_accepts(self) -> str:
         return self.in_words(*deliverables.deciders(self.book.state, self.definition))
 
     def may_judge(self, finding: Finding) -> bool:
-        if self.closed or finding.replaced_by or finding.outdated_by:
+        if self.closed or not self.is_cleared or finding.replaced_by or finding.outdated_by:
             return False
         deciders = findings.deciders(self.book.state, self.definition, finding)
         if deciders not in self._allowed:

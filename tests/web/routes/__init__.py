@@ -27,6 +27,10 @@ class Routes:
     admin_shared_writes: list[str] = field(default_factory=list)
     # Pages of one thing that only an admin opens.
     admin_reads: list[str] = field(default_factory=list)
+    # Routes for which nobody signs in.
+    public: list[str] = field(default_factory=list)
+    # WebSockets of one thing, to which any member of its workspace listens.
+    sockets: list[str] = field(default_factory=list)
     # What is posted to each of the area's routes.
     form: dict = field(default_factory=dict)
     posted: dict[str, dict] = field(default_factory=dict)

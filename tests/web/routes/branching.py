@@ -10,5 +10,5 @@ def routes(lab, run):
         writes=[*forms, f"{at}rerun/", f"{at}retire/", f"{at}events/{result.seq}/allow/"],
         shared_writes=["/stopped/?cause=step_limit"],
         forms=forms,
-        form={"reason": "Because.", "ref": lab.state(run).rules[0].ref},
+        form={"reason": "Because.", "ref": "ev_none"},
     )

@@ -16,7 +16,9 @@ def routes(lab, run):
     verbs = ("pause", "resume", "cancel", "settle", "tell", "pin", "unpin", "compact", f"events/{note.seq}/promote")
     form = {"started": lab.state(run).open_calls[0].started, "verdict": "happened"}
     return Routes(
-        shared=["/", "/runs/", "/inbox/"],
+        public=["/healthz", "/sign-in/", "/sign-in/unknown/", "/sign-out/"],
+        sockets=[f"{at}live/"],
+        shared=["/", "/runs/", "/inbox/", "/password/"],
         reads=reads,
         corrections=[f"{at}events/{reply.seq}/{verb}/" for verb in ("restore", "correct")],
         writes=[f"{at}{verb}/" for verb in verbs],
