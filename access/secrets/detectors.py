@@ -51,11 +51,23 @@ DETECTORS: dict[str, tuple[str, str]] = {
         r"""://[\w.%+-]*:(?P<secret>[^\s"'\\/@<>{}$\[\]]{3,})@\w""",
     ),
     "named-secret": (
-        "A quoted value of 12 or more characters, or a variable's, under a name such as password or api_key",
+        "A value of 12 or more characters, with a digit, under a name such as password or API_KEY",
         rf"""(?:{_SECRET_NAME}(?:{_QUOTE})? ?[:=] ?{_QUOTE}|[A-Z_]*(?:PASSWORD|SECRET|_KEY|_TOKEN)=(?:{_QUOTE})?)"""
         r"""(?P<secret>[^\s"'\\<>{}()\[\]$,;][^\s"'\\<>{}()\[\],;]{11,})""",
     ),
 }
+
+_MADE_UP = re.compile(
+    rb"test|dummy|example|fake|sample|insecure|change.?me|your|x{4}|\*{3}|^(pass(word|wd)?|secret|pwd)$", re.I
+)
+
+
+def is_plausible(detector: str, secret: bytes) -> bool:
+    """Two detectors go by the place and not the form of a value, and code is full of made-up ones in such places."""
+    if detector == "named-secret":
+        return bool(re.search(b"[0-9]", secret)) and not _MADE_UP.search(secret)
+    return detector != "url-password" or not _MADE_UP.search(secret)
+
 
 OWN_KEY = "provider-key"
 _OWN_VARIABLE = re.compile(r"DEEPSEEK_API_KEY|AGENTOPS_\w*(?:_KEY|_SECRET|_PASSWORD)")

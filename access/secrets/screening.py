@@ -16,7 +16,7 @@ import re2
 
 from access.models import Workspace
 from access.safeguards import Safeguards, SecretRule, safeguards_of
-from access.secrets.detectors import DETECTORS, OWN_KEY, own_keys
+from access.secrets.detectors import DETECTORS, OWN_KEY, is_plausible, own_keys
 from access.secrets.patterns import Range, compiled, literal, ranges
 
 PLACEHOLDER = re.compile(r"\[redacted:[a-z0-9-]{1,40}:[0-9a-f]{8}\]")
@@ -88,7 +88,7 @@ class Screen:
             Hit(start, end, rule)
             for rule in self._rules
             for start, end in ranges(rule.pattern, content)
-            if rule.name == OWN_KEY or not _within(spared, start, end)
+            if rule.name == OWN_KEY or (is_plausible(rule.name, content[start:end]) and not _within(spared, start, end))
         ]
         merged: list[Hit] = []
         for hit in sorted(found, key=lambda hit: hit.start):

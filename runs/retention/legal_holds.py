@@ -11,6 +11,7 @@ from access.secrets.screening import screen_of
 from access.transactions import write_transaction
 from runs.agents.versions import find_version
 from runs.finding import find_run
+from runs.models import Run
 from runs.retention.models import LegalHold
 
 
@@ -21,6 +22,12 @@ def legal_holds(actor: Actor) -> QuerySet[LegalHold]:
 
 def hold_covering(workspace: Workspace, agent: str = "", family: str = "") -> LegalHold | None:
     return LegalHold.objects.filter(workspace=workspace, agent__in=["", agent], family__in=["", family]).first()
+
+
+def hold_on_files(workspace: Workspace, agent: str) -> LegalHold | None:
+    """An agent's files and definitions are part of what a hold on any of its runs must keep."""
+    families = Run.objects.filter(workspace=workspace, agent_name=agent).values("family")
+    return hold_covering(workspace, agent) or LegalHold.objects.filter(workspace=workspace, family__in=families).first()
 
 
 def scope_of(hold: LegalHold) -> str:

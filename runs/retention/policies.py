@@ -74,12 +74,12 @@ def _precedence(policy: RetentionPolicy) -> tuple[int, int]:
 
 def covers(policy: RetentionPolicy) -> str:
     what = KINDS[policy.kind][0] if policy.kind else "all evidence"
-    labelled = "" if policy.label is None else f", if labelled {Label(policy.label).label}"
-    return f"{what} of {policy.agent or 'every agent'}{labelled}"
+    labelled = "" if policy.label is None else f" labelled {Label(policy.label).label}"
+    return f"{what}{labelled} in {f'runs of {policy.agent}' if policy.agent else 'every run'}"
 
 
 def period(policy: RetentionPolicy) -> str:
-    return "for ever" if policy.days is None else f"{policy.days:,} day{'s' * (policy.days != 1)}"
+    return "for ever" if policy.days is None else f"for {policy.days:,} day{'s' * (policy.days != 1)}"
 
 
 def policies_of(actor: Actor) -> QuerySet[RetentionPolicy]:

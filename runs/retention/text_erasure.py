@@ -24,7 +24,7 @@ from runs.record.journal import Journal
 from runs.record.state import ACTIVE
 from runs.retention import outside
 from runs.retention.erasing import BATCH, Held, erase_in
-from runs.retention.legal_holds import hold_covering
+from runs.retention.legal_holds import hold_covering, hold_on_files
 from runs.retention.receipts import Receipt
 from runs.retention.requests import begin, finish
 
@@ -46,7 +46,8 @@ def find_copies(actor: Actor, text: str, on_progress: Progress | None = None) ->
     search = _Search(actor, text, on_progress)
     for run, copies in search.copies():
         for agent, group in search.by_agent(run, copies):
-            if hold := hold_covering(actor.workspace, agent, run.family if run else ""):
+            hold = hold_covering(actor.workspace, agent, run.family) if run else hold_on_files(actor.workspace, agent)
+            if hold:
                 search.held.update(dict.fromkeys((copy.ref for copy in group), hold.uid))
             else:
                 search.note(run, len(group))
@@ -78,7 +79,7 @@ def _mask(search: "_Search", erasure: Erasure, run: Run | None, copies: list[_Co
                 successors = {copy.ref: drafts[copy.ref] for copy in group if now[copy.ref] == copy.blob}
                 if journal and successors:
                     erase_in(journal, erasure, (), successors)
-                elif hold := hold_covering(workspace, agent):
+                elif hold := hold_on_files(workspace, agent):
                     raise Held(hold, agent)
                 elif successors:
                     erasing.let_go(erasure, (), successors, now_ms())

@@ -115,10 +115,10 @@ def test_a_run_goes_on_without_an_erased_reply_and_halts_without_its_goal(lab, a
 
 
 def test_a_legal_hold_wins_over_every_request_and_the_receipt_says_so(lab, admin):
-    held, free = lab.run(FOUND), lab.run(FOUND)
+    held, free = (lab.run(FOUND, top=f'description = "{MARKER}"') for _ in range(2))
     hold = legal_holds.place(admin, "Matter 7", run_id=forking.fork(admin, held.uid, step=1).uid)
     receipt = receipts.receipt_of(erase_text(admin, MARKER, "Asked."))
-    assert (receipt.texts, receipt.held) == ({free.uid: 1}, {hold.uid: 1})
+    assert (receipt.texts, receipt.held) == ({free.uid: 1}, {hold.uid: 3})
     assert MARKER in lab.text(lab.events(held, "tool_result")[0].evidence)
     for erase_it, what in ((erase_run, held.uid), (erase_evidence, held.title_ref)):
         with pytest.raises(Conflict, match=hold.uid):

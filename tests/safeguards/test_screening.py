@@ -67,6 +67,7 @@ def test_each_detector_finds_its_secret_however_it_is_wrapped(name, wrapping):
         "task-" + "a1" * 20,
         'if line == "-----BEGIN PRIVATE KEY-----" or line == "-----END PRIVATE KEY-----":',
         '{"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"}',
+        "settings.configure(SECRET_KEY='test-secret-key-1', DATABASE='postgres://user:password@db')",
         "commit " + "9f" * 20,
     ],
 )
