@@ -1,5 +1,6 @@
 """Who is acting, in which workspace, and what they may do there."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from access.credentials import ApiToken
-from access.errors import Denied
+from access.errors import Denied, NotFound
 from access.models import Membership, Role, User, Workspace
 from access.transactions import write_transaction
 
@@ -16,6 +17,8 @@ COMMAND_LINE = "cli"
 ANONYMOUS = "anonymous"
 TOKEN_PREFIX = "tok_"
 DEFAULT_WORKSPACE = "default"
+WORKSPACE_VARIABLE = "AGENTOPS_WORKSPACE"
+NOT_A_MEMBER = "You are not a member of this workspace. Ask an admin for an invitation."
 SCOPES = ("read", "write", "ingest", "gateway")
 
 
@@ -62,16 +65,26 @@ def default_workspace() -> Workspace:
 
 def command_line_actor() -> Actor:
     """Whoever can run commands can also read the database, so they act as an admin."""
-    return Actor(default_workspace(), Role.ADMIN, COMMAND_LINE)
+    slug = os.environ.get(WORKSPACE_VARIABLE) or DEFAULT_WORKSPACE
+    if slug == DEFAULT_WORKSPACE:
+        return Actor(default_workspace(), Role.ADMIN, COMMAND_LINE)
+    if (workspace := Workspace.objects.filter(slug=slug).first() if slug.isprintable() else None) is None:
+        raise NotFound(f"There is no workspace {slug!r:.60}. `agentops workspace list` shows the ones there are.")
+    return Actor(workspace, Role.ADMIN, COMMAND_LINE)
+
+
+def actors_for(user: User) -> list[Actor]:
+    """The user in each of their workspaces, in the order that they joined."""
+    memberships = Membership.objects.filter(user=user, user__is_active=True).select_related("workspace").order_by("pk")
+    return [Actor(membership.workspace, Role(membership.role), user.uid) for membership in memberships]
 
 
 def actor_for(user: User, workspace_slug: str | None = None) -> Actor:
     """The user in the named workspace, or in the first that they joined."""
-    memberships = Membership.objects.filter(user=user, user__is_active=True).select_related("workspace").order_by("pk")
-    membership = (memberships.filter(workspace__slug=workspace_slug) if workspace_slug else memberships).first()
-    if membership is None:
-        raise Denied("You are not a member of this workspace. Ask an admin to add you.")
-    return Actor(membership.workspace, Role(membership.role), user.uid)
+    for actor in actors_for(user):
+        if workspace_slug in (None, actor.workspace.slug):
+            return actor
+    raise Denied(NOT_A_MEMBER)
 
 
 def live_tokens() -> QuerySet[ApiToken]:

@@ -43,3 +43,9 @@ def role_named(name: str) -> Role:
     if name not in Role.values:
         raise BadInput(f"{name!r:.60} is not a role. The roles are {', '.join(Role.values)}.")
     return Role(name)
+
+
+def days_typed(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text.strip()):
+        raise BadInput("The days must be a whole number.")
+    return int(text)

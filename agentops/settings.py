@@ -47,6 +47,26 @@ if AGENTOPS_PUBLIC_URL:
     ALLOWED_HOSTS.append(_public.hostname or "")
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+    if _public.scheme == "https":
+        # A proxy ends TLS. Whoever forges its header only keeps their own request from being redirected.
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_REDIRECT = True
+        SECURE_SSL_HOST = _public.netloc
+        SECURE_REDIRECT_EXEMPT = [r"^healthz\Z"]
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+AGENTOPS_OIDC_ISSUER = os.environ.get("AGENTOPS_OIDC_ISSUER", "")
+AGENTOPS_OIDC_CLIENT_ID = os.environ.get("AGENTOPS_OIDC_CLIENT_ID", "")
+AGENTOPS_OIDC_CLIENT_SECRET = os.environ.get("AGENTOPS_OIDC_CLIENT_SECRET", "")
+AGENTOPS_OIDC_NAME = os.environ.get("AGENTOPS_OIDC_NAME") or "single sign-on"
+if (_only := os.environ.get("AGENTOPS_OIDC_ONLY") or "0") not in ("0", "1"):
+    raise ImproperlyConfigured(f"AGENTOPS_OIDC_ONLY must be 0 or 1, not {_only!r}.")
+AGENTOPS_OIDC_ONLY = _only == "1"
+if (AGENTOPS_OIDC_ISSUER or AGENTOPS_OIDC_CLIENT_ID or AGENTOPS_OIDC_ONLY) and not (
+    AGENTOPS_OIDC_ISSUER and AGENTOPS_OIDC_CLIENT_ID
+):
+    raise ImproperlyConfigured("Single sign-on needs both AGENTOPS_OIDC_ISSUER and AGENTOPS_OIDC_CLIENT_ID.")
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -88,6 +108,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "agentops.web.pages.accounts.sso_settings",
                 "agentops.web.pages.holds.holds_banner",
             ],
             "builtins": [
@@ -142,8 +163,6 @@ if REDIS_URL:
 
 AUTH_USER_MODEL = "access.User"
 LOGIN_URL = "sign-in"
-LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = "sign-in"
 # Cookies ignore ports, so Django's usual names would clash with any other Django site on this host.
 SESSION_COOKIE_NAME = "agentops_session"
 CSRF_COOKIE_NAME = "agentops_csrf"

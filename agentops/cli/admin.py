@@ -10,6 +10,7 @@ from access.accounts import new_sign_in_token, set_member
 from access.actors import command_line_actor
 from access.errors import Refusal
 from access.models import Role, User
+from access.naming import split_groups
 from agentops.cli.output import json_option, note, report
 
 DEFAULT_PORT = 8000
@@ -22,10 +23,13 @@ def served_url_file() -> Path:
     return home / "url"
 
 
-def sign_in_link(user: User) -> str:
+def served_url() -> str:
     noted = served_url_file()
-    base = settings.AGENTOPS_PUBLIC_URL or (noted.read_text() if noted.exists() else f"http://127.0.0.1:{DEFAULT_PORT}")
-    return f"{base}/sign-in/{new_sign_in_token(user)}/"
+    return settings.AGENTOPS_PUBLIC_URL or (noted.read_text() if noted.exists() else f"http://127.0.0.1:{DEFAULT_PORT}")
+
+
+def sign_in_link(user: User) -> str:
+    return f"{served_url()}/sign-in/{new_sign_in_token(user)}/"
 
 
 @click.command()
@@ -42,7 +46,7 @@ def user(name: str, role: str | None, groups: str | None) -> None:
     actor = command_line_actor()
     present = actor.workspace.memberships.filter(user__username=name).first() if name.isprintable() else None
     role = role or (present.role if present else Role.REVIEWER.value)
-    named = None if groups is None else [group.strip() for group in groups.split(",") if group.strip()]
+    named = None if groups is None else split_groups(groups)
     link = sign_in_link(set_member(actor, name, Role(role), named))
     report({"user": name, "role": role, "link": link}, f"{name} ({role}) can sign in once at {link}")
 

@@ -1,5 +1,6 @@
 """The `agentops` command."""
 
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -78,6 +79,12 @@ COMMANDS = {
     "storage": ("retaining", "storage", "Show what the workspace and its runs hold."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
     "user": ("admin", "user", "Add a member or change their role, and print a sign-in link."),
+    "members": ("people", "members", "List the workspace's members."),
+    "remove-member": ("people", "remove_member", "Remove a member, with their tokens."),
+    "invite": ("people", "invite", "Print a link by which one person joins."),
+    "invitations": ("people", "list_invitations", "List the open invitations."),
+    "revoke-invitation": ("people", "revoke_invitation", "Revoke an invitation."),
+    "workspace": ("people", "workspace", "List, create and rename workspaces."),
     "token": ("tokens", "token", "Print a new API token."),
     "tokens": ("tokens", "list_", "List the workspace's API tokens."),
     "revoke-token": ("tokens", "revoke", "Revoke an API token."),
@@ -116,10 +123,15 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="agentops-console", message="AgentOps %(version)s")
+@click.option("--workspace", metavar="ID", help="Act in this workspace, as AGENTOPS_WORKSPACE also says.")
 @json_option
 @click.pass_context
-def main(context: click.Context) -> None:
+def main(context: click.Context, workspace: str | None) -> None:
     """Run, inspect, audit and resume long agent runs."""
+    if workspace == "":
+        raise click.BadParameter("it is empty.", param_hint="--workspace")
+    if workspace:
+        os.environ["AGENTOPS_WORKSPACE"] = workspace
     if (name := context.invoked_subcommand) not in _SHOW_NO_EVIDENCE:
         from access.actors import command_line_actor
         from evidence.clearance import reading_for

@@ -12,7 +12,7 @@ import psutil
 import uvicorn
 from django.conf import settings
 
-from access.accounts import FIRST_ADMIN, admin_has_password, set_member
+from access.accounts import FIRST_ADMIN, admin_can_sign_in, set_member
 from access.actors import command_line_actor
 from access.errors import BadInput
 from access.models import Role
@@ -108,7 +108,7 @@ def _own_names() -> list[str]:
 def _greeting(url: str, page: str) -> str:
     actor = command_line_actor()
     lines = [f"AgentOps is running, with its data in {settings.AGENTOPS_HOME}. Ctrl-C stops it."]
-    if admin_has_password(actor.workspace):
+    if admin_can_sign_in(actor.workspace):
         lines.append(f"Open {url}{page}")
     else:
         link = sign_in_link(set_member(actor, FIRST_ADMIN, Role.ADMIN))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from access.accounts import FIRST_ADMIN, admin_has_password, set_member
+from access.accounts import FIRST_ADMIN, admin_can_sign_in, set_member
 from access.actors import Actor
 from access.models import Role
 from agentops.demo import story
@@ -32,7 +32,7 @@ def admit_visitor(actor: Actor) -> None:
     """The first admin joins the group that owns the review, as being an admin does not make one an owner."""
     if member := actor.workspace.memberships.filter(user__username=FIRST_ADMIN).first():
         set_member(actor, FIRST_ADMIN, Role(member.role), [*member.groups, story.OWNERS])
-    elif not admin_has_password(actor.workspace):
+    elif not admin_can_sign_in(actor.workspace):
         set_member(actor, FIRST_ADMIN, Role.ADMIN, [story.OWNERS])
 
 

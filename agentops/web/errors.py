@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from access.errors import BadInput, Denied, NotFound, Refusal
+from access.errors import BadInput, Denied, NotFound, Refusal, Throttled, Unavailable
 
 _TITLES = {
     400: "That request cannot be used",
@@ -12,9 +12,11 @@ _TITLES = {
     404: "Not found",
     409: "That cannot be done now",
     413: "That is too large",
+    429: "Too many tries",
     500: "Something went wrong",
+    502: "Another service failed",
 }
-_STATUSES = {BadInput: 400, Denied: 403, NotFound: 404}
+_STATUSES = {BadInput: 400, Denied: 403, NotFound: 404, Throttled: 429, Unavailable: 502}
 # A refusal may quote what was asked for, at any length.
 _MAX_MESSAGE_CHARACTERS = 2000
 
@@ -22,6 +24,12 @@ _MAX_MESSAGE_CHARACTERS = 2000
 def status_of(refusal: Refusal) -> int:
     """Conflicts, damaged evidence and unreadable events are all well-formed requests that the data cannot serve."""
     return next((status for kind, status in _STATUSES.items() if isinstance(refusal, kind)), 409)
+
+
+def with_retry_after(response: HttpResponse, refusal: Refusal | None) -> HttpResponse:
+    if isinstance(refusal, Throttled):
+        response["Retry-After"] = str(refusal.seconds)
+    return response
 
 
 def error_page(request: HttpRequest, status: int, message: str, title: str = "") -> HttpResponse:

@@ -7,12 +7,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from whitenoise.middleware import WhiteNoiseMiddleware
 
-from access.actors import actor_for
-from access.errors import Denied, Refusal
+from access.actors import actors_for
+from access.errors import Refusal
 from access.labels import Label
 from agentops.web.bodies import body_limit, declared_size
-from agentops.web.errors import error_page, status_of
+from agentops.web.errors import error_page, status_of, with_retry_after
 from agentops.web.requests import Request
+from agentops.web.sessions import acting
 from agentops.web.streaming import stream_for
 from evidence.clearance import Reader, current_reader, reading_as
 
@@ -66,13 +67,16 @@ class MembersOnly(MiddlewareMixin):
     def process_view(self, request: Request, view: Any, args: Any, kwargs: Any) -> HttpResponse | None:
         if getattr(view, "login_required", True):
             try:
-                request.actor = actor_for(request.user)
-            except Denied as refusal:
-                return error_page(request, 403, str(refusal))
+                request.actors = actors_for(request.user)
+                request.actor = acting(request, request.actors, kwargs)
+            except Refusal as refusal:
+                return self.process_exception(request, refusal)
         return None
 
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
-        return error_page(request, status_of(exception), str(exception)) if isinstance(exception, Refusal) else None
+        if not isinstance(exception, Refusal):
+            return None
+        return with_retry_after(error_page(request, status_of(exception), str(exception)), exception)
 
 
 class ReadsAsTheActor:

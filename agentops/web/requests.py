@@ -13,6 +13,8 @@ from access.models import User
 class Request(HttpRequest):
     user: User
     actor: Actor
+    # The user in each of their workspaces.
+    actors: list[Actor]
     htmx: HtmxDetails
 
 

@@ -13,12 +13,13 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest, QueryDict, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from access.actors import Actor, actor_for
+from access.actors import NOT_A_MEMBER, Actor, actors_for
 from access.errors import Denied, Refusal
 from access.models import User
 from agentops.web.feed import Feed
 from agentops.web.live import group_of, listen_on_this_loop
 from agentops.web.requests import query_number
+from agentops.web.sessions import owner_among
 from runs.finding import find_run
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ REFUSED = 4403
 
 class RunSocket(AsyncJsonWebsocketConsumer):
     _sender: asyncio.Task[None] | None = None
+    _workspace: int | None = None
 
     async def connect(self) -> None:
         scope: Any = self.scope
@@ -93,7 +95,14 @@ class RunSocket(AsyncJsonWebsocketConsumer):
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
         if not isinstance(user := get_user(request), User):
             raise Denied("Sign in first.")
-        return actor_for(user)
+        if not (actors := actors_for(user)):
+            raise Denied(NOT_A_MEMBER)
+        # The run decides the workspace, so that switching in another tab leaves this one live.
+        actor = owner_among(actors, {"run_id": self._run_id}) or actors[0]
+        if self._workspace not in (None, actor.workspace.pk):
+            raise Denied(NOT_A_MEMBER)
+        self._workspace = actor.workspace.pk
+        return actor
 
 
 def _is_own_origin(origin: str, host: str) -> bool:

@@ -61,10 +61,11 @@ _schedule = [
 urlpatterns = [
     path("", lists.home, name="home"),
     path("healthz", health.health, name="health"),
-    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-in/", accounts.sign_in, name="sign-in"),
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("password/", accounts.password, name="password"),
+    path("", include("agentops.web.urls.identity")),
     path("runs/", lists.runs, name="runs"),
     path("runs/<str:run_id>/", include(_run)),
     path("agents/", agents.agent_list, name="agents"),
