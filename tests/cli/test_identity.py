@@ -15,7 +15,11 @@ def test_commands_act_in_the_chosen_workspace(install):
     assert install.json("tokens") == []
     (token,) = install.json("tokens", AGENTOPS_WORKSPACE="books")
     assert install.json(*books, "revoke-token", token["id"])["state"] == "revoked"
-    assert "/join/" in install.json(*books, "invite", "Ada", "--role", "admin")["link"]
+    invitation = install.json(*books, "invite", "Ada", "--role", "admin")
+    assert "/join/" in invitation["link"]
+    assert invitation["id"] in install.run(*books, "invitations").stdout.decode()
+    install.run(*books, "user", "ada", "--role", "admin")
+    assert "last admin" in install.run(*books, "remove-member", "ada", code=1).errors
     assert "no workspace" in install.run("--workspace", "none", "members", code=1).errors
 
 
