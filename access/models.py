@@ -1,8 +1,10 @@
 import hashlib
 import os
+from typing import Any, NoReturn
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.utils import timezone
 
 from access import credentials  # noqa: F401
 from access.ids import new_id
@@ -75,16 +77,46 @@ class SignInLink(models.Model):
     expires_at = models.DateTimeField()
 
 
+class _AppendOnly(models.QuerySet["AuditEntry"]):
+    def update(self, **columns: Any) -> NoReturn:
+        raise TypeError("The audit log is append-only.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("The audit log is append-only.")
+
+
 class AuditEntry(models.Model):
-    """Who changed something outside a run, and why. What is done to a run is in that run's events."""
+    """Who did what, and why: one link of a workspace's chain. `access.audit` is the only writer."""
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
-    at = models.DateTimeField(auto_now_add=True)
+    number = models.BigIntegerField(default=0)
+    at = models.DateTimeField(default=timezone.now)
+    # Empty for the product itself.
     actor = models.CharField(max_length=16)
     # A noun and a verb, as in hold.placed.
     action = models.CharField(max_length=64)
     subject = models.CharField(max_length=255)
     reason = models.TextField(blank=True)
+    # The chain covers the subject and the reason through a salted digest, so that they can be erased.
+    salt = models.CharField(max_length=32, default="")
+    text_digest = models.CharField(max_length=64, default="")
+    # The earlier entries whose text this one masks, as number:digest, separated by spaces.
+    masks = models.TextField(default="")
+    hash = models.CharField(max_length=64, default="")
+
+    objects = _AppendOnly.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["workspace", "-id"], name="audit_newest")]
+        constraints = [models.UniqueConstraint(fields=["workspace", "number"], name="one_entry_a_number")]
+        indexes = [
+            models.Index(fields=["workspace", "-id"], name="audit_newest"),
+            models.Index(fields=["workspace", "action", "-id"], name="audit_by_action"),
+        ]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("The audit log is append-only.")
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("The audit log is append-only.")

@@ -31,6 +31,9 @@ AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
 # How long the stand-in model takes over a reply in a server or worker: slow enough to watch.
 AGENTOPS_STAND_IN_SECONDS = _positive("AGENTOPS_STAND_IN_SECONDS", 0.7)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
+AGENTOPS_SIGNING_KEY_FILE = os.environ.get("AGENTOPS_SIGNING_KEY_FILE", "")
+AGENTOPS_SEAL_DIR = os.environ.get("AGENTOPS_SEAL_DIR", "")
+AGENTOPS_SEAL_SECONDS = _positive("AGENTOPS_SEAL_SECONDS", 3600)
 AGENTOPS_ENDPOINTS = {
     "default": "runs.engine.endpoints.from_environment",
     "stand-in": "agentops.demo.endpoint.stand_in",

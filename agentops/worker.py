@@ -11,6 +11,7 @@ from django.db import DatabaseError
 from access.transactions import give_back_connection
 from agentops.celery import app, send_wake_ups, stopping
 from evidence.search import indexing
+from runs.audit import sealing
 from runs.engine import sweeper
 from runs.retention import sweeping
 from runs.schedules import starting
@@ -48,6 +49,7 @@ def _sweep_until_stopped() -> None:
         _tried("The sweep", sweeper.sweep)
         _tried("Starting schedules", starting.tick)
         _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
+        _tried("Sealing", sealing.tick)
         _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)

@@ -14,49 +14,7 @@ from agentops.cli.output import json_option, print_json, progress, report, say, 
 from runs.describing import counted
 from runs.engine.counting import vocabulary_file
 from runs.engine.endpoints import DEFAULT, STAND_IN
-from runs.finding import find_run, list_runs
-from runs.models import AgentVersion
 from runs.operating import drill as drilling
-from runs.record import projections
-from runs.record.journal import Journal
-from runs.record.verify import verify_run, verify_version
-
-
-@click.command()
-@click.argument("run_id", metavar="[RUN]", required=False)
-@click.option("--rebuild-ledger", is_flag=True, help="First rebuild the ledger of effects from the events.")
-@json_option
-def verify(run_id: str | None, rebuild_ledger: bool) -> None:
-    """Check hash chains, evidence and checkpoints, of one run or all. Exit code 1 names the first bad event."""
-    actor = command_line_actor()
-    runs = [find_run(actor, run_id)] if run_id else list(list_runs(actor).reverse())
-    versions = AgentVersion.objects.filter(agent__workspace=actor.workspace).select_related("agent")
-    if run_id:
-        versions = versions.filter(agent__name=runs[0].agent_name, number=runs[0].agent_version)
-    problems: list[dict[str, object]] = []
-    lines = []
-    events, checked = sum(run.head_seq for run in runs), 0
-    update = progress("Events")
-
-    def on_progress(seq: int) -> None:
-        update(checked + seq, events)
-
-    for run in runs:
-        if rebuild_ledger:
-            with Journal(run).commit():
-                projections.rebuild(run)
-        if flaw := verify_run(run, on_progress):
-            problems.append({"run": run.uid, "seq": flaw.seq, "problem": flaw.problem})
-            lines.append(f"{run.uid}, event {flaw.seq}: {flaw.problem}.")
-        checked += run.head_seq
-    for version in versions:
-        if problem := verify_version(actor.workspace, version):
-            problems.append({"agent": version.agent.name, "version": version.number, "problem": problem})
-            lines.append(f"{version.agent.name} v{version.number}: {problem}.")
-    verdict = counted(len(problems), "problem") if problems else "all intact"
-    lines.append(f"Checked {counted(len(runs), 'run')} with {counted(events, 'event')}: {verdict}.")
-    report({"ok": not problems, "runs": len(runs), "events": events, "problems": problems}, "\n".join(lines))
-    sys.exit(1 if problems else 0)
 
 
 @click.command()

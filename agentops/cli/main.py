@@ -70,7 +70,9 @@ COMMANDS = {
     "effects": ("tracing", "effects", "Search or export what agents have changed, across runs."),
     "why": ("tracing", "why", "Say why a step did not act on a fact."),
     "import": ("importing", "import_", "Import transcripts as runs."),
-    "verify": ("checking", "verify", "Check hash chains and evidence."),
+    "verify": ("verifying", "verify", "Check hash chains and evidence, here or in an audit bundle."),
+    "audit": ("auditing", "audit_", "Search or export the audit log."),
+    "seal": ("auditing", "seal", "Sign the heads of all chains, to be held elsewhere."),
     "labels": ("safeguarding", "labels", "Show or change who reads which label, and what gets one."),
     "secrets": ("safeguarding", "secrets", "Show or change what is done with secrets on the way in."),
     "retention": ("retaining", "retention", "Show, change, preview and apply retention policies and legal holds."),
@@ -92,6 +94,8 @@ COMMANDS = {
 }
 # The audit log notes what labelled text any other command reads.
 _SHOW_NO_EVIDENCE = ("serve", "worker", "verify", "backup", "restore")
+# These may have to work with no home.
+_START_THEMSELVES = ("verify", "restore")
 
 
 class Commands(click.Group):
@@ -106,7 +110,8 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, function, summary = COMMANDS[cmd_name]
-        startup.start()
+        if cmd_name not in _START_THEMSELVES:
+            startup.start()
         command: click.Command = getattr(import_module(f"agentops.cli.{module}"), function)
         command.help = command.help or summary
         return command

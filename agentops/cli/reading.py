@@ -6,6 +6,7 @@ import typing
 import click
 import msgspec
 
+from access import audit
 from access.actors import Actor, command_line_actor
 from access.errors import NotFound
 from agentops.cli.guidance import next_command, why_stopped
@@ -148,6 +149,7 @@ def evidence(ref: str) -> None:
     original = open_evidence(command_line_actor(), ref)
     if original.evidence.erased:
         raise NotFound(f"Evidence {ref} has been erased.")
+    audit.record_export(command_line_actor(), "evidence", ref)
     if wants_json():
         content = base64.b64encode(original.read()).decode()
         print_json({"ref": ref, "size": original.size, "media_type": original.evidence.media_type, "base64": content})
@@ -165,4 +167,5 @@ def prompt(run_id: str, step: int) -> None:
         note("This run was imported: the request is reconstructed from its messages, and may not be what was sent.")
     elif not request.exact:
         note("This differs from what was sent: evidence in it has been erased or changed.")
+    audit.record_export(command_line_actor(), "prompt", f"{run_id}, step-{step}")
     print_bytes([request.body])

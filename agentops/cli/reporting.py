@@ -5,6 +5,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from access import audit
 from access.actors import command_line_actor
 from access.errors import BadInput
 from agentops.cli.options import EVENT, run_argument
@@ -136,6 +137,7 @@ def export(run_id: str, output: Path | None) -> None:
     """Write the accepted version as one HTML file, by default named after its title and period."""
     case = open_case(command_line_actor(), run_id)
     content, path = export_html(case), output or Path(file_name(case))
+    audit.record_export(command_line_actor(), "report", run_id)
     try:
         # Only a file that the person has named is replaced.
         with path.open("wb" if output else "xb") as file:

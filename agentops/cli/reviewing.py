@@ -5,6 +5,7 @@ from typing import Any
 import click
 import msgspec
 
+from access import audit
 from access.actors import command_line_actor
 from agentops.cli.options import EVENT, filled, run_argument
 from agentops.cli.output import json_option, paragraphs, print_bytes, print_json, report, section, table, wants_json
@@ -175,6 +176,7 @@ def _impact_text(impact: metrics.Impact) -> str:
 def checkpoint(run_id: str, seq: int | None) -> None:
     """Print a run's task state as JSON: its objective, findings, open questions and allowed next actions."""
     exported = export_checkpoint(command_line_actor(), run_id, seq)
+    audit.record_export(command_line_actor(), "checkpoint", run_id)
     if wants_json():
         print_json(exported)
     else:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from access import audit
 from access.actors import command_line_actor
 from agentops.cli.options import EVENT, filled, run_argument
 from agentops.cli.output import json_option, note, paragraphs, print_bytes, report, section, table, wants_json
@@ -133,6 +134,7 @@ def effects(
     )
     search = Search(command_line_actor(), wanted)
     if export:
+        audit.record_export(command_line_actor(), "effects", f"effects as {export}")
         print_bytes((effect_export.as_csv if export == "csv" else effect_export.as_json)(search.every()))
     else:
         page = search.page(before, limit)

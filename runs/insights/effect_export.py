@@ -59,19 +59,19 @@ def as_json(effects: Iterable[Effect]) -> Iterator[bytes]:
             yield (b",\n" if number else b"\n") + msgspec.json.encode(effect_json(effect))
         yield b"\n]\n"
 
-    return _gathered(pieces())
+    return gathered(pieces())
 
 
 def as_csv(effects: Iterable[Effect]) -> Iterator[bytes]:
     def pieces() -> Iterator[bytes]:
         # Without the mark, Excel reads UTF-8 as its local code page.
-        yield "\ufeff".encode() + _line(COLUMNS)
-        yield from (_line(_cells(effect)) for effect in effects)
+        yield "\ufeff".encode() + csv_line(COLUMNS)
+        yield from (csv_line(_cells(effect)) for effect in effects)
 
-    return _gathered(pieces())
+    return gathered(pieces())
 
 
-def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
+def gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
     chunk = bytearray()
     for piece in pieces:
         chunk += piece
@@ -81,7 +81,7 @@ def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
     yield bytes(chunk)
 
 
-def _line(cells: Iterable[object]) -> bytes:
+def csv_line(cells: Iterable[object]) -> bytes:
     line = io.StringIO()
     texts = (visible(str(cell)) for cell in cells)
     # All quoted, or a spreadsheet that splits at semicolons would find a new cell inside a text.

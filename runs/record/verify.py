@@ -49,8 +49,12 @@ def _check_run(run: Run, on_progress: Callable[[int], None]) -> None:
         link = next_link(link, row)
         if link != stored_hash:
             raise Flaw(row.seq, "its hash does not match its content and the event before it")
-        if row.evidence_ref and (problem := _evidence_problem(row, original, erasures)):
-            raise Flaw(row.seq, problem)
+        if row.evidence_ref and _evidence_problem(row, original, erasures):
+            # An erasure may have landed since the page was read. It commits its event with its tombstone.
+            original = originals(run.workspace, [row.evidence_ref]).get(row.evidence_ref)
+            erasures.cache_clear()
+            if problem := _evidence_problem(row, original, erasures):
+                raise Flaw(row.seq, problem)
         try:
             payload = decode_payload(row.kind, row.version, row.payload)
         except Unreadable as error:

@@ -6,6 +6,7 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from access import audit
 from access.errors import BadInput
 from access.transactions import give_back_connection
 from agentops.web.forms import cleaned
@@ -48,6 +49,7 @@ def _export(request: Request) -> StreamingHttpResponse:
         raise BadInput("The format is csv or json.")
     cleaned(form := EffectFilterForm(request.GET, []))
     write, content_type = _FORMATS[name]
+    audit.record_export(request.actor, "effects", f"effects as {name}")
     chunks = _between_queries(write(Search(request.actor, form.wanted()).every()))
     headers = {"Content-Disposition": f'attachment; filename="effects.{name}"'}
     return StreamingHttpResponse(stream_for(request, chunks), content_type=content_type, headers=headers)

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
+from access import audit
 from access.errors import BadInput, Conflict
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import attachment
@@ -62,6 +63,7 @@ def download(request: Request, ref: str) -> HttpResponseBase:
     # Read now, so that a missing file is an error page and not a broken download.
     first = list(islice(chunks, 1))
     name = f"{ref}.{_EXTENSIONS.get(original.evidence.media_type, 'bin')}"
+    audit.record_export(request.actor, "evidence", ref)
     return attachment(request, chain(first, chunks), original.size, name)
 
 

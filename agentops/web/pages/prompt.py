@@ -4,6 +4,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from access import audit
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import attachment
 from runs.finding import find_run
@@ -35,6 +36,7 @@ def download_prompt(request: Request, run_id: str, step: int | None = None, seq:
     event = _answer(run, step, seq)
     body = request_answered_by(run, event).body
     which = f"step-{event.step}" if isinstance(event.payload, ModelReplied) else f"summary-{event.seq}"
+    audit.record_export(request.actor, "prompt", f"{run.uid}, {which}")
     return attachment(request, iter([body]), len(body), f"{run.uid}-{which}.json")
 
 

@@ -11,6 +11,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from access import audit
 from access.errors import BadInput, Refusal
 from agentops.web.document import Document, render_document
 from agentops.web.errors import status_of
@@ -189,6 +190,7 @@ def download(request: Request, run_id: str) -> HttpResponseBase:
     if case.acceptance is None:
         return redirect("report", run_id)
     content = export_html(case)
+    audit.record_export(request.actor, "report", run_id)
     return attachment(request, iter([content]), len(content), file_name(case))
 
 

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from msgspec import json
 
+from access import audit
 from access.errors import Refusal
 from agentops.web.errors import status_of
 from agentops.web.forms import Text, cleaned
@@ -72,4 +73,5 @@ def _decide(request: Request, run_id: str) -> str:
 def download_checkpoint(request: Request, run_id: str) -> HttpResponseBase:
     exported = export_checkpoint(request.actor, run_id, query_number(request, "event"))
     content = json.format(json.encode(exported), indent=2) + b"\n"
+    audit.record_export(request.actor, "checkpoint", run_id)
     return attachment(request, iter([content]), len(content), f"{run_id}-{exported['checkpoint']['event']}.json")

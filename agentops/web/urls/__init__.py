@@ -75,6 +75,7 @@ urlpatterns = [
     path("holds/", holds.holds_page, name="holds"),
     path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
+    path("", include("agentops.web.urls.audit")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards")
