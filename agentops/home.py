@@ -1,10 +1,15 @@
 """The home folder, which holds all embedded data."""
 
+import fcntl
 import os
 import secrets
 from pathlib import Path
 
 from filelock import FileLock
+
+from access.errors import Conflict
+
+USE_LOCK, RESTORING = "in-use.lock", "restoring"
 
 
 def home_folder() -> Path:
@@ -33,3 +38,18 @@ def secret_key() -> str:
                     os.fsync(file.fileno())
                 draft.replace(path)
     return path.read_text().strip()
+
+
+def use_home(alone: bool = False) -> None:
+    """Until this process ends. A restore needs the home alone."""
+    home = home_folder()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(home / USE_LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        why = "Stop its server, workers and commands first" if alone else "A restore is under way"
+        raise Conflict(f"{home} is in use. {why}.") from None
+    if not alone and (home / RESTORING).exists():
+        raise Conflict(f"A restore into {home} was cut short. Run `agentops restore` again, with --replace.")

@@ -8,16 +8,18 @@ from functools import cache
 import django
 
 from access.errors import BadInput
-from agentops.home import home_folder, home_lock
+from agentops.home import home_folder, home_lock, use_home
 
 # Any number will do, as long as every process that migrates uses the same.
 _MIGRATION_LOCK = 0x41_67_4F_70
 
 
 @cache
-def start() -> None:
+def start(restoring: bool = False) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "agentops.settings"
     try:
+        if not restoring:
+            use_home()
         django.setup()
         with home_lock():
             _migrate()

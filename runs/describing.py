@@ -111,6 +111,8 @@ def describe(event: e.Event) -> str:
             return f"Note on event {seq:,}"
         case e.Redacted(event=seq, found=found):
             return f"Redacted {counted(sum(found.values()), 'secret')} in event {seq:,}: {', '.join(found)}"
+        case e.BundleImported():
+            return "Imported from an audit bundle"
         case e.Relabelled(label=label, refs=refs):
             return f"{'Lowered the deliverable' if refs else 'Raised the run'} to {Label(label).label}"
         case e.Erased(gone=gone, masked=masked, policy=policy):

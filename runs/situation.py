@@ -20,6 +20,7 @@ CAUSES = {
     "subtasks": "Waiting for its subtasks",
     "held": "On hold",
     "rolled_back": "Rolled back",
+    "restored": "Restored from a backup",
     "superseded": "Replaced by a new version",
     "rerun": "Replaced by a fresh run",
     "parent_paused": "Paused with its parent",

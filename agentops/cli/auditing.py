@@ -8,8 +8,11 @@ import click
 from access.actors import command_line_actor
 from agentops.cli.output import json_option, print_bytes, report, table, wants_json
 from runs.audit import log, sealing
+from runs.audit.exporting import export_bundle
+from runs.audit.files import new_file
 from runs.audit.keys import signing_key
 from runs.audit.signatures import public_hex
+from runs.finding import find_run
 from runs.views.excerpts import one_line
 
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -56,3 +59,16 @@ def seal(path: Path) -> None:
     """Sign the heads of all chains, into a new file or as the next seal in a folder. Keep it on another machine."""
     written, key = sealing.write_seal(command_line_actor(), path), public_hex(signing_key())
     report({"path": str(written), "public_key": key}, f"Wrote {written}, signed by the key {key}.")
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="A new file. [default: RUN.zip]")
+@json_option
+def export(run_id: str, output: Path | None) -> None:
+    """Write an audit bundle, which `verify` checks on any machine and `import` restores."""
+    actor = command_line_actor()
+    with new_file(path := output or Path(f"{find_run(actor, run_id).uid}.zip")) as file:
+        manifest = export_bundle(actor, run_id, file)
+    value = {"path": str(path), "runs": [run.uid for run in manifest.runs], "public_key": manifest.public_key}
+    report(value, f"Wrote {path}, signed by the key {manifest.public_key}.")

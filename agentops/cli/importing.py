@@ -7,6 +7,8 @@ from access.actors import command_line_actor
 from access.errors import BadInput
 from agentops.cli.output import json_option, note, progress
 from agentops.cli.reading import print_runs
+from runs.audit.bundle import is_bundle
+from runs.audit.importing import import_bundle
 from runs.ingest.importing import import_transcript
 from runs.ingest.reading import MAX_FILE_BYTES
 
@@ -21,6 +23,9 @@ def import_(files: tuple[Path, ...]) -> None:
     files_done = progress("Files")
     for done, path in enumerate(files, 1):
         try:
+            if is_bundle(path):
+                runs.append(import_bundle(actor, path))
+                continue
             imported = import_transcript(actor, str(path), _read(path), progress(f"{path}, messages"))
         except BadInput as error:
             note(f"Error: {error}")

@@ -1,4 +1,4 @@
-"""`verify`. It sets Django up only if it has to."""
+"""`verify`. A bundle is checked without Django, so that no home is made."""
 
 import sys
 from pathlib import Path
@@ -7,12 +7,13 @@ import click
 
 from agentops import startup
 from agentops.cli.output import json_option, progress, report
+from runs.audit.bundle import is_bundle, open_bundle
 from runs.audit.problems import Verdict
 from runs.audit.signatures import checked_public_key
 
 
 @click.command()
-@click.argument("target", metavar="[RUN]", required=False)
+@click.argument("target", metavar="[RUN | BUNDLE]", required=False)
 @click.option("--rebuild-ledger", is_flag=True, help="First rebuild the ledger of effects from the events.")
 @click.option("--seal", type=click.Path(path_type=Path), help="Also compare with a seal, or a folder of seals.")
 @click.option("--public-key", metavar="HEX", help="The key that must have signed. [default for seals: this install's]")
@@ -22,6 +23,11 @@ def verify(target: str | None, rebuild_ledger: bool, seal: Path | None, public_k
     key = None if public_key is None else checked_public_key(public_key)
     if seal and target:
         raise click.UsageError("A seal covers the whole workspace, so name no run or bundle with it.")
+    if target and is_bundle(Path(target)):
+        with open_bundle(Path(target)) as bundle:
+            signer = bundle.manifest.public_key
+            caution = [] if key else [f"The bundle names its own key, {signer}. Give --public-key to check the signer."]
+            _conclude(bundle.check(key), *caution, public_key=signer, signer_checked=bool(key))
     if key and not seal:
         raise click.UsageError("--public-key goes with --seal or a bundle.")
     startup.start()

@@ -109,6 +109,10 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.result, state.concluded = event.span(size), True
         case e.SentBack():
             state.early_stops += 1
+        case e.BundleImported():
+            # An agent of the same name here is another agent.
+            state.agent, state.agent_version, state.open_calls, state.items = "", 0, [], ()
+            state.status, state.cause, state.stopped_by, state.stop_ref = "imported", "", "", None
         case e.ImportFinished() as finished:
             state.status, state.open_calls = "imported", []
             if finished.usage is not None:

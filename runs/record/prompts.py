@@ -133,7 +133,9 @@ def request_answered_by(run: Run, event: e.Event) -> PastRequest:
         )
     else:
         (body, digest), messages = prompt.request(), prompt.messages
-    return PastRequest(body, messages, digest == answer.request if answer.request else None)
+    # A bundle's digests were keyed by another workspace.
+    comparable = answer.request and run.status != "imported"
+    return PastRequest(body, messages, digest == answer.request if comparable else None)
 
 
 def request_at_step(run: Run, step: int) -> PastRequest:

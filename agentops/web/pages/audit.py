@@ -1,6 +1,9 @@
 """The audit log, and the downloads for an auditor."""
 
-from typing import Any
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Any
 
 from django import forms
 from django.conf import settings
@@ -14,8 +17,10 @@ from agentops.web.forms import cleaned
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import attachment, stream_for
 from runs.audit import log, sealing
+from runs.audit.exporting import export_bundle
 from runs.audit.keys import signing_key
 from runs.audit.signatures import public_hex
+from runs.finding import find_run
 from runs.views.changes import page_of
 
 
@@ -56,3 +61,19 @@ def export(request: Request) -> HttpResponseBase:
 def seal(request: Request) -> HttpResponseBase:
     sealing.note_seal(request.actor, content := sealing.make_seal(request.actor))
     return attachment(request, iter([content]), len(content), f"{request.actor.workspace.slug}.seal")
+
+
+@require_safe
+def bundle(request: Request, run_id: str) -> HttpResponseBase:
+    run = find_run(request.actor, run_id)
+    with ExitStack() as stack:
+        export_bundle(request.actor, run.uid, file := stack.enter_context(tempfile.TemporaryFile()))
+        stack.pop_all()
+    return attachment(request, _drained(file), file.seek(0, 2), f"{run.uid}.zip")
+
+
+def _drained(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(1 << 18):
+            yield chunk

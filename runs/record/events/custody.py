@@ -35,3 +35,11 @@ class Relabelled(Payload, frozen=True):
     label: int
     # The accepted deliverable and what is frozen with it, now lowered. Empty when the whole run was raised.
     refs: tuple[str, ...] = ()
+
+
+class BundleImported(Payload, frozen=True):
+    """The names of the people in the run. The events before it came from a bundle, and the run never goes on."""
+
+    KIND = "bundle_imported"
+    by: str
+    public_key: str

@@ -1,0 +1,42 @@
+"""`backup` and `restore`. The second runs before there is a home, so Django is not set up on import."""
+
+from pathlib import Path
+
+import click
+
+from agentops import backups
+from agentops.cli.output import json_option, report
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@json_option
+def backup(path: Path) -> None:
+    """Copy the database, blobs and keys into a new folder. The server may be running."""
+    from access import audit
+    from access.actors import COMMAND_LINE
+    from access.models import Workspace
+    from access.transactions import write_transaction
+
+    backups.require_embedded()
+    for workspace in list(Workspace.objects.all()):
+        with write_transaction():
+            audit.append(workspace, COMMAND_LINE, "export.backup", f"begun, to {path}")
+    files = len(backups.back_up(path).files)
+    report({"path": str(path), "files": files}, f"Wrote {path}. It holds all evidence and the keys, so guard it.")
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--replace", is_flag=True, help="Move the home's present data aside, into a folder in it.")
+@json_option
+def restore(path: Path, replace: bool) -> None:
+    """Check a backup and make it the home. Unfinished runs are paused, as their later effects are unknown."""
+    backups.require_embedded()
+    paused, aside = backups.restore(path, replace)
+    lines = [f"Restored {path}. Anything erased since the backup is back; erase it again."]
+    if paused:
+        lines.append(f"These runs are paused, as what they did after the backup is unknown: {', '.join(paused)}.")
+    if aside:
+        lines.append(f"The earlier data is in {aside}. Erasure does not reach it, so delete it when you are sure.")
+    report({"paused": paused, "earlier_data": str(aside) if aside else None}, "\n".join(lines))

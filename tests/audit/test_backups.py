@@ -1,0 +1,29 @@
+from agentops.demo.standin import StandIn
+from tests.support.agents import call, script, wait_until, write_agent
+
+
+def test_a_backup_taken_during_a_payment_is_restored_with_its_run_paused(install, tmp_path):
+    if install.database.url:
+        for command in ("backup", "restore"):
+            assert "pg_dump" in install.run(command, "copy", code=1).errors
+        return
+    (tmp_path / "gate").touch()
+    with StandIn(script(call("look", what="big", lines=20_000), call("pay", invoice="A"))) as model:
+        install.use_model(model)
+        folder = write_agent(tmp_path / "clerk")
+        running = install.spawn("run", folder, "--goal", "Pay.", "--input", f"world={tmp_path}")
+        wait_until((tmp_path / "pay").exists)
+        install.run("backup", "copy")
+        assert "in use" in install.run("restore", "copy", "--replace", code=1).errors
+        (tmp_path / "gate").unlink()
+        running.popen.wait(30)
+    assert "--replace" in install.run("restore", "copy", code=1).errors
+    blob = next((tmp_path / "copy").rglob("*.zst"))
+    blob.write_bytes((whole := blob.read_bytes())[:-1])
+    assert "has changed" in install.run("restore", "copy", "--replace", code=1).errors
+    blob.write_bytes(whole)
+    restored = install.json("restore", "copy", "--replace")
+    assert (tmp_path / restored["earlier_data"] / "agentops.sqlite3").exists()
+    (run,) = restored["paused"]
+    assert "after that is unknown" in install.run("resume", run, "--preview").stdout.decode()
+    assert install.json("verify")["ok"]
