@@ -73,7 +73,7 @@ def decide(
 def reviewable(journal: Journal) -> Definition:
     """Call inside a commit, before anything is judged: a definition may have been corrected a moment ago."""
     if journal.state.status == "imported":
-        raise Conflict("An imported run has no findings and no deliverable.")
+        raise Conflict("An imported run has no findings to decide and no deliverable to change.")
     definition = definition_for(journal.run, journal.state)
     definitions.follow(journal, definition)
     return definition
@@ -82,6 +82,8 @@ def reviewable(journal: Journal) -> Definition:
 def require_open(state: State) -> None:
     if state.accepted:
         raise Conflict("The deliverable is accepted, and is frozen with its findings.")
+    if state.status == "imported":
+        raise Conflict("The run was imported, so its review is closed.")
     if state.status == "cancelled" or state.superseded:
         raise Conflict("The run was cancelled or replaced, so its review is closed.")
 

@@ -31,6 +31,8 @@ class Case:
 
     @property
     def title(self) -> str:
+        if self.run.status == "imported":
+            return "Imported report"
         return self.definition.deliverable.title if self.definition.deliverable else self.run.agent_name
 
     @cached_property
@@ -109,7 +111,9 @@ class Case:
         return self.definition.metrics[metric].title if metric in self.definition.metrics else metric
 
     def definition_text(self, metric: str, version: int) -> str:
-        content = self.book.texts(self._definition_refs.get((metric, version), ""))
+        if (metric, version) not in self._definition_refs:
+            return "The timeline has this definition, which came with the imported run."
+        content = self.book.texts(self._definition_refs[metric, version])
         return "This definition has been erased." if content is None else content.decode(errors="replace")
 
     def source_name(self, ref: str) -> str:
@@ -151,10 +155,15 @@ def open_case(actor: Actor, run_id: str) -> Case:
 
 
 def case_of(actor: Actor, run: Run) -> Case:
-    if run.status == "imported":
-        raise Conflict("An imported run has no findings and no deliverable.")
     state = load_state(run)
-    return Case(actor, run, Casebook(run, state, Texts(run.workspace)), definition_for(run, state))
+    if run.status != "imported":
+        definition = definition_for(run, state)
+    elif state.definitions or state.findings_made or state.versions_made:
+        # It came in a bundle, without its agent.
+        definition = Definition("", state.model, "")
+    else:
+        raise Conflict("An imported run has no findings and no deliverable.")
+    return Case(actor, run, Casebook(run, state, Texts(run.workspace)), definition)
 
 
 def owners_in_words(owners: Sequence[str]) -> str:
