@@ -30,6 +30,7 @@ AGENTOPS_LEASE_SECONDS = _positive("AGENTOPS_LEASE_SECONDS", 30)
 AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
 # How long the stand-in model takes over a reply in a server or worker: slow enough to watch.
 AGENTOPS_STAND_IN_SECONDS = _positive("AGENTOPS_STAND_IN_SECONDS", 0.7)
+AGENTOPS_API_REQUESTS_A_MINUTE = _positive("AGENTOPS_API_REQUESTS_A_MINUTE", 3000)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_SIGNING_KEY_FILE = os.environ.get("AGENTOPS_SIGNING_KEY_FILE", "")
 AGENTOPS_SEAL_DIR = os.environ.get("AGENTOPS_SEAL_DIR", "")
@@ -163,6 +164,15 @@ if REDIS_URL:
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
         "CONFIG": {"hosts": [REDIS_URL]},
     }
+
+CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
+if REDIS_URL:
+    CACHES["default"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "OPTIONS": {"socket_timeout": 1, "socket_connect_timeout": 1},
+    }
+REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None}
 
 AUTH_USER_MODEL = "access.User"
 LOGIN_URL = "sign-in"

@@ -309,5 +309,18 @@ class InboxItem(models.Model):
     assignee = models.CharField(max_length=64, blank=True)
 
 
+class KeptAnswer(models.Model):
+    """What the API answered to a write that had an Idempotency-Key."""
+
+    # Keyed digests: of the token and its key, and of the request.
+    key = models.CharField(primary_key=True, max_length=32)
+    request = models.CharField(max_length=32)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    at_ms = models.BigIntegerField(db_index=True)
+    # 0 until it has been answered.
+    status = models.SmallIntegerField(default=0)
+    body = models.TextField(blank=True)
+
+
 from runs.retention import models as retention_models  # noqa: E402, F401
 from runs.schedules import models as schedule_models  # noqa: E402, F401

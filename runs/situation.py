@@ -126,3 +126,9 @@ def call_in_doubt(run: Run, state: State, even_if_active: bool = False) -> OpenC
     orphaned = (even_if_active or state.status not in ACTIVE) and leases.holder(run) != "alive"
     unknown = ("started", "in_doubt") if orphaned else ("in_doubt",)
     return next((call for call in state.open_calls if call.status in unknown and call.effect != "read"), None)
+
+
+def why_stopped(state: State, standing: Situation) -> str:
+    # A cause's own words already say what its headline does.
+    explains_itself = state.cause and not state.stopped_by and standing.why
+    return standing.why if explains_itself else ". ".join(filter(None, [standing.headline, standing.why]))

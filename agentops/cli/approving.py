@@ -7,6 +7,7 @@ from access.errors import BadInput, Conflict, NotFound
 from agentops.cli.options import EVENT, run_argument
 from agentops.cli.output import json_option, note, report, table
 from agentops.cli.reading import print_run
+from agentops.presenting.inbox import item_json
 from evidence.reading import Texts
 from runs.clock import now_ms
 from runs.finding import find_run
@@ -52,28 +53,6 @@ def items_table(found: list[Entry]) -> str:
         what += "".join(f" [{number}] {one_line(option, 80)}" for number, option in enumerate(options, 1))
         rows.append([item.run.uid, str(item.seq), entry.label, due, ", ".join(item.owners) or "operators", what])
     return table(rows)
-
-
-def item_json(entry: Entry) -> dict[str, object]:
-    item = entry.request
-    return {
-        "run": item.run.uid,
-        "request": item.seq,
-        "kind": item.kind,
-        "subtask": item.run.subtask or None,
-        "tool": item.tool or None,
-        "undoing": entry.is_undoing,
-        "preview": item.preview,
-        "question": item.question.text if item.question else None,
-        "options": item.question.options if item.question else [],
-        "refs": item.question.refs if item.question else [],
-        "evidence": item.text_ref or None,
-        "reason": entry.reason,
-        "owners": item.owners,
-        "due_at": item.due_at,
-        "overdue": item.overdue,
-        "path": entry.path,
-    }
 
 
 def _chosen(actor: Actor, run_id: str, wanted: str, *kinds: str) -> int:

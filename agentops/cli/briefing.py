@@ -1,13 +1,12 @@
 """What `resume --preview` prints."""
 
-from dataclasses import asdict
-
-from agentops.cli.approving import item_json, items_table
-from agentops.cli.guidance import next_command, why_stopped
+from agentops.cli.approving import items_table
+from agentops.cli.guidance import next_command
 from agentops.cli.output import paragraphs, report, section, table
-from agentops.presenting import run_json
+from agentops.presenting.operating import briefing_json
 from runs.operating.briefing import Briefing
 from runs.operating.freshness import Stale
+from runs.situation import why_stopped
 from runs.views.approvals import Entry
 
 _CALL_STATUSES = {
@@ -22,36 +21,7 @@ _CALL_STATUSES = {
 
 def print_briefing(found: Briefing) -> None:
     following = next_command(found.run, found.state, found.situation)
-    report(_as_json(found) | {"next": following or None}, _as_text(found, following))
-
-
-def _as_json(found: Briefing) -> dict[str, object]:
-    return {
-        "run": run_json(found.run),
-        "objective": found.objective,
-        "deliverable": found.deliverable,
-        "done": found.done,
-        "pending": found.pending,
-        "next_calls": [{"call": words, "status": call.status} for call, words in found.next_calls],
-        "items": [item_json(Entry(item)) for item in found.items],
-        "decisions": found.decisions,
-        "needed": [asdict(needed) for needed in found.needed],
-        "more_needed": found.more_needed,
-        "prompt_tokens": found.prompt_tokens,
-        "current_version": found.current_version,
-        "changes": [asdict(change) for change in found.changes],
-        "stale": [
-            {
-                "ref": stale.result.evidence,
-                "tool": stale.tool,
-                "at": stale.result.at,
-                "fresh_minutes": stale.fresh_minutes,
-                "in_prompt": stale.in_prompt,
-                "resting": [event.seq for event in stale.resting],
-            }
-            for stale in found.stale
-        ],
-    }
+    report(briefing_json(found) | {"next": following or None}, _as_text(found, following))
 
 
 def _as_text(found: Briefing, following: str) -> str:

@@ -8,13 +8,10 @@ import msgspec
 from access.actors import command_line_actor
 from agentops.cli.options import reason_option, run_argument
 from agentops.cli.output import json_option, report, table
-from agentops.presenting import run_json
-from compaction.messages import render
-from evidence.reading import Texts
+from agentops.presenting.runs import rules_json, run_json
 from runs import curating
 from runs.describing import dollars
 from runs.finding import find_run
-from runs.record.reading import load_state
 
 _TELLING = {"message": curating.say, "rule": curating.add_rule}
 
@@ -34,16 +31,7 @@ def tell(run_id: str, text: str, kind: str) -> None:
 @run_argument
 @json_option
 def rules(run_id: str) -> None:
-    run = find_run(command_line_actor(), run_id)
-    state, texts = load_state(run), Texts(run.workspace)
-    found = [
-        {
-            "ref": rule.ref,
-            "source": "definition" if rule.ref in state.defined_rules else "person",
-            "text": render([rule], texts),
-        }
-        for rule in state.rules
-    ]
+    found = rules_json(find_run(command_line_actor(), run_id))
     rows = [[rule["ref"], rule["source"], " ".join(rule["text"].split())] for rule in found]
     report(found, table([["REF", "FROM", "RULE"], *rows]) if rows else "The run has no rules.")
 

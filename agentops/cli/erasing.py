@@ -1,15 +1,15 @@
 """Commands that erase, and that show the receipts."""
 
 import codecs
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
-import msgspec
 
-from access.actors import actor_names, command_line_actor
+from access.actors import command_line_actor
 from access.errors import BadInput
 from agentops.cli.options import filled
 from agentops.cli.output import json_option, paragraphs, progress, report, section, table
+from agentops.presenting.safeguards import erasure_json, receipt_json
 from evidence.masking import MOST_CHARACTERS
 from evidence.models import Erasure
 from runs.describing import counted
@@ -43,7 +43,7 @@ def erase(
     elif preview:
         found = text_erasure.find_copies(actor, text, progress("Blobs"))
         heading = f"Found in {counted(found.total, 'text')}. Nothing has been erased."
-        report(_reach_json(found), paragraphs(heading, _reach(found)))
+        report(receipt_json(found), paragraphs(heading, _reach(found)))
     else:
         _print_receipt(text_erasure.erase_text(actor, text, reason, progress("Blobs")))
 
@@ -69,7 +69,7 @@ def erasures(uid: str | None) -> None:
     if uid:
         _print_receipt(receipts.find_erasure(actor, uid))
         return
-    listed = [_as_json(erasure) for erasure in receipts.erasures(actor)[:_LISTED]]
+    listed = [erasure_json(erasure) for erasure in receipts.erasures(actor)[:_LISTED]]
     rows = []
     for one in listed:
         who, why = (
@@ -80,30 +80,12 @@ def erasures(uid: str | None) -> None:
     report(listed, table([["ERASURE", "AT (UTC)", "BY", "TEXTS", "REASON"], *rows]) if rows else "Nothing is erased.")
 
 
-def _as_json(erasure: Erasure) -> dict[str, Any]:
-    receipt = receipts.receipt_of(erasure)
-    return {
-        "id": erasure.uid,
-        "at": erasure.at,
-        "by": actor_names([erasure.by]).get(erasure.by, erasure.by) if erasure.by else None,
-        "policy": erasure.policy or None,
-        "reason": erasure.reason,
-        "finished": bool(receipt or erasure.policy),
-        "texts": receipt.total if receipt else receipts.tombstones([erasure]).get(erasure.pk, (0, 0))[0],
-        "receipt": receipt and _reach_json(receipt),
-    }
-
-
 def _print_receipt(erasure: Erasure) -> None:
-    value, receipt = _as_json(erasure), receipts.receipt_of(erasure)
+    value, receipt = erasure_json(erasure), receipts.receipt_of(erasure)
     who = f"by {value['by']}: {one_line(erasure.reason)}" if erasure.by else f"under the policy {erasure.policy}"
     heading = f"Receipt {erasure.uid}: {counted(value['texts'], 'text')}, on {erasure.at:%Y-%m-%d %H:%M} UTC, {who}"
     unfinished = "It has not finished. If it was cut short, ask for it again." * (not value["finished"])
     report(value, paragraphs(heading, unfinished, _reach(receipt) if receipt else None))
-
-
-def _reach_json(receipt: Receipt) -> dict[str, Any]:
-    return msgspec.structs.asdict(receipt) | {"exceptions": receipt.exceptions, "limits": list(receipt.limits)}
 
 
 def _reach(receipt: Receipt) -> str:

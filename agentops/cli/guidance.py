@@ -10,12 +10,6 @@ LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "--
 _NEEDS_WORDS = ("no_result", "loop", "same_error")
 
 
-def why_stopped(state: State, standing: Situation) -> str:
-    # A cause's own words already say what its headline does.
-    explains_itself = state.cause and not state.stopped_by and standing.why
-    return standing.why if explains_itself else ". ".join(filter(None, [standing.headline, standing.why]))
-
-
 def next_command(run: Run, state: State, standing: Situation) -> str:
     parent = run.origin if run.relation == SUBTASK else None
     if (call := standing.in_doubt) and call.arguments:

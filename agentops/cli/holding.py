@@ -6,6 +6,7 @@ from access import audit
 from access.actors import command_line_actor
 from agentops.cli.changes import changes_json, changes_table, reason_option
 from agentops.cli.output import Command, json_option, report, table
+from agentops.presenting.operating import hold_json
 from runs.operating import holds
 from runs.views.changes import page_of
 from runs.views.excerpts import one_line
@@ -27,12 +28,6 @@ def _scope(agent: str | None, tool: str | None, workspace: bool) -> dict[str, st
     return {"agent": agent or "", "tool": tool or ""}
 
 
-def _as_json(shown: ShownHold) -> dict[str, object]:
-    it = shown.hold
-    placed = {"reason": it.reason, "by": shown.by, "at": it.placed_at}
-    return {"agent": it.agent or None, "tool": it.tool or None, **placed, "runs": shown.runs}
-
-
 @click.command()
 @scope_options
 @click.option("--reason", required=True, help="Kept in the audit log, and shown on what the hold stops.")
@@ -43,7 +38,7 @@ def hold(agent: str | None, tool: str | None, workspace: bool, reason: str) -> N
     placed = holds.place(actor, reason, **_scope(agent, tool, workspace))
     shown = next((each for each in shown_holds(actor) if each.hold == placed), None)
     shown = shown or ShownHold(placed, holds.scope(placed.agent, placed.tool), placed.placed_by, 0, 0)
-    report(_as_json(shown), f"There is a hold on {shown.scope}: {one_line(placed.reason)}")
+    report(hold_json(shown), f"There is a hold on {shown.scope}: {one_line(placed.reason)}")
 
 
 @click.command()
@@ -57,7 +52,7 @@ def lift(agent: str | None, tool: str | None, workspace: bool, reason: str) -> N
     text = f"{'Lifted the' if lifted else 'There is no'} hold on {holds.scope(**scope)}."
     if remaining:
         text += f" Still held: {'; '.join(shown.scope for shown in remaining)}."
-    report({"lifted": lifted, "holds": [_as_json(shown) for shown in remaining]}, text)
+    report({"lifted": lifted, "holds": [hold_json(shown) for shown in remaining]}, text)
 
 
 @click.command()
@@ -74,4 +69,4 @@ def list_(history: int | None) -> None:
     for shown in found:
         since = f"{shown.hold.placed_at:%Y-%m-%d %H:%M}"
         rows.append([shown.scope, str(shown.runs), since, shown.by, one_line(shown.hold.reason)])
-    report([_as_json(shown) for shown in found], table(rows) if found else "Nothing is held.")
+    report([hold_json(shown) for shown in found], table(rows) if found else "Nothing is held.")

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
-import msgspec
+
+from agentops.presenting import encode
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _JSON = "agentops.json"
 _PRINTED = "agentops.printed"
 # Control characters, bidirectional overrides and lone surrogates; tabs and line breaks pass.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def json_option(command: Command) -> Command:
@@ -46,7 +46,7 @@ def note(text: str) -> None:
 
 def print_json(value: object) -> None:
     click.get_current_context().meta[_PRINTED] = True
-    print_bytes([_encode(value), b"\n"])
+    print_bytes([encode(value), b"\n"])
 
 
 def print_bytes(chunks: Iterable[bytes]) -> None:

@@ -4,24 +4,22 @@ import base64
 import typing
 
 import click
-import msgspec
 
 from access import audit
 from access.actors import Actor, command_line_actor
 from access.errors import NotFound
-from agentops.cli.guidance import next_command, why_stopped
+from agentops.cli.guidance import next_command
 from agentops.cli.output import json_option, note, paragraphs, print_bytes, print_json, report, say, table, wants_json
-from agentops.presenting import event_json, run_json
+from agentops.presenting.runs import event_json, run_detail, run_json
 from compaction.messages import as_text
-from compaction.wire import read_reply
-from evidence.reading import Texts, heads, open_evidence
+from evidence.reading import heads, open_evidence
 from runs.describing import counted, describe, dollars
 from runs.finding import RunFilter, find_run, list_runs
 from runs.models import FORK, SUBTASK, Run
 from runs.record.events import Event, Status
 from runs.record.prompts import request_at_step
 from runs.record.reading import MAX_SEQ, events_between, load_state
-from runs.situation import describe_cause, situation
+from runs.situation import describe_cause, situation, why_stopped
 
 STAND_IN_LABEL = "stand-in model"
 _TITLE_CHARACTERS = 60
@@ -75,12 +73,8 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
     state = load_state(run)
     standing = situation(actor, run, state)
     why = why_stopped(state, standing)
-    answer = None
-    if run.status == "completed" and state.reply:
-        answer = read_reply(state.reply, Texts(run.workspace)).content
-    result = Texts(run.workspace)(state.result.ref) if state.result else None
+    detail = run_detail(run, state, why)
     offspring = list(run.offspring.select_related("origin").order_by("pk"))
-    subtasks = [child for child in offspring if child.relation == SUBTASK]
     following = next_command(run, state, standing)
     tokens = f"{run.input_tokens:,} in ({run.cached_tokens:,} cached), {run.output_tokens:,} out"
     rows = [
@@ -88,6 +82,7 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
         ["Status", run.status],
         ["Why", why],
         ["Agent", f"{run.agent_name} v{run.agent_version}" if run.agent_name else ""],
+        ["Label", detail["label"] if run.label else ""],
         ["Origin", _origin(run)],
         ["Effects", "stubbed: only tools that read are really called" if run.stub_ledger else ""],
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
@@ -98,15 +93,8 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
         *([child.relation.capitalize(), _relative(child)] for child in offspring[-_MOST_RELATIVES:]),
         ["Next", following],
     ]
-    text = paragraphs(table([row for row in rows if row[1]]), answer, as_text(result or b""))
-    single = {
-        "why": why or None,
-        "answer": answer,
-        "result": msgspec.Raw(result) if result else None,
-        "subtasks": [run_json(child) for child in subtasks],
-        "next": following or None,
-    }
-    report(run_json(run) | single | more, text)
+    text = paragraphs(table([row for row in rows if row[1]]), detail["answer"], as_text(bytes(detail["result"] or b"")))
+    report({**detail, "next": following or None, **more}, text)
 
 
 def _origin(run: Run) -> str:

@@ -1,7 +1,7 @@
 """Commands for a run's deliverable."""
 
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
@@ -10,6 +10,7 @@ from access.actors import command_line_actor
 from access.errors import BadInput
 from agentops.cli.options import EVENT, run_argument
 from agentops.cli.output import json_option, note, paragraphs, print_bytes, print_json, report, table, wants_json
+from agentops.presenting.review import Doubts, deliverable_json, doubts_json, version_json
 from agentops.web.report_export import export_html, file_name
 from runs.agents.text import decode_text
 from runs.describing import counted
@@ -17,10 +18,8 @@ from runs.record.casebook import Version
 from runs.review import deliverables
 from runs.review.deliverables import find_version
 from runs.review.drafting import MAX_CHARACTERS
-from runs.review.marks import marks_in, unsourced
 from runs.views.reviewing.case import Case, open_case
 from runs.views.reviewing.changes import changes_between
-from runs.views.reviewing.comments import remarks
 
 # The longest deliverable in UTF-32, with Windows line ends.
 _MAX_FILE_BYTES = 8 * MAX_CHARACTERS
@@ -33,24 +32,14 @@ def deliverable() -> None:
     """Print, compare, edit and export a run's deliverable."""
 
 
-def _version_json(case: Case, version: Version) -> dict[str, Any]:
-    return {
-        "version": version.number,
-        "by": case.name_of(version.written.by),
-        "at": version.event.at,
-        "evidence": version.event.evidence,
-        "accepted": bool(case.acceptance) and version == case.book.current,
-    }
-
-
-def _doubts(case: Case, version: Version) -> dict[str, list[str]]:
+def _doubts(case: Case, version: Version) -> Doubts:
     """Warns of them too."""
-    loose = unsourced(version.text, marks_in(version.text, case.book.by_name))
-    unsound = [finding.name for finding in case.book.unsound(version)]
-    for warning, which in (("Numbers with no source", loose), ("Cited, and no longer standing as written", unsound)):
-        if which:
-            note(f"{warning}: {'; '.join(which)}")
-    return {"unsourced": loose, "unsound": unsound}
+    doubts = doubts_json(case, version)
+    if doubts["unsourced"]:
+        note(f"Numbers with no source: {'; '.join(doubts['unsourced'])}")
+    if doubts["unsound"]:
+        note(f"Cited, and no longer standing as written: {'; '.join(doubts['unsound'])}")
+    return doubts
 
 
 @deliverable.command()
@@ -61,24 +50,11 @@ def show(run_id: str, number: int | None) -> None:
     """Print its Markdown. Numbers with no source are listed on standard error."""
     case = open_case(command_line_actor(), run_id)
     version = find_version(case.book, number)
-    doubts = _doubts(case, version)
-    if not wants_json():
+    _doubts(case, version)
+    if wants_json():
+        print_json(deliverable_json(case, version))
+    else:
         print_bytes([version.text.encode()])
-        return
-    comments = [
-        {
-            "id": one.name,
-            "by": one.by,
-            "version": one.version,
-            "quote": one.quote or None,
-            "text": one.text,
-            "outcome": one.outcome or None,
-            "answer": one.answer or None,
-        }
-        for one in remarks(case)
-        if not one.draft and version.number in (one.version, one.answered_in)
-    ]
-    print_json(_version_json(case, version) | {"text": version.text, **doubts, "comments": comments})
 
 
 @deliverable.command()
@@ -87,7 +63,7 @@ def show(run_id: str, number: int | None) -> None:
 def versions(run_id: str) -> None:
     """List its versions."""
     case = open_case(command_line_actor(), run_id)
-    found = [_version_json(case, version) for version in case.book.versions]
+    found = [version_json(case, version) for version in case.book.versions]
     rows = [[str(v["version"]), v["by"], f"{v['at']:%Y-%m-%d %H:%M}", "accepted" * v["accepted"]] for v in found]
     report(found, table([["VERSION", "BY", "WRITTEN (UTC)", ""], *rows]) if rows else "No deliverable yet.")
 
@@ -126,7 +102,7 @@ def edit(run_id: str, file: BinaryIO, base: int) -> None:
     case = open_case(actor, run_id)
     version = find_version(case.book)
     said = f"Saved as version {version.number}." if version.number != base else "That changes nothing."
-    report(_version_json(case, version) | _doubts(case, version), said)
+    report({**version_json(case, version), **_doubts(case, version)}, said)
 
 
 @deliverable.command()
@@ -157,15 +133,8 @@ def review(run_id: str, anchored: tuple[tuple[str, str], ...], comment: str) -> 
     actor = command_line_actor()
     case = open_case(actor, run_id)
     version = find_version(case.book)
-    places = [_place(version, words) for words, _ in anchored]
-    try:
-        for place, (_, text) in zip(places, anchored, strict=True):
-            deliverables.add_comment(actor, run_id, version.number, text, *place)
-        deliverables.send_review(actor, run_id, comment)
-    finally:
-        # No command shows drafts, so those of a refused review must not go out with the next.
-        for draft in deliverables.drafts(actor, case.run):
-            deliverables.discard_comment(actor, run_id, draft.pk)
+    remarks = [(text, *_place(version, words)) for words, text in anchored]
+    deliverables.review_at_once(actor, run_id, version.number, remarks, comment)
     sent = [one.name for one in open_case(actor, run_id).book.comments[len(case.book.comments) :]]
     report({"version": version.number, "comments": sent}, f"Sent {counted(len(sent), 'comment')} to the agent.")
 
@@ -190,4 +159,4 @@ def accept(run_id: str, version: int, remark: str) -> None:
     deliverables.accept(actor, run_id, version, remark)
     case = open_case(actor, run_id)
     accepted = find_version(case.book)
-    report(_version_json(case, accepted) | _doubts(case, accepted), f"Version {version} is accepted.")
+    report({**version_json(case, accepted), **_doubts(case, accepted)}, f"Version {version} is accepted.")

@@ -13,7 +13,7 @@ from agentops.cli.guidance import LIMIT_FLAGS
 from agentops.cli.options import detach_option, limit_options, move_options, quiet_option, reason_option, run_argument
 from agentops.cli.output import json_option, note, paragraphs, report, table
 from agentops.cli.reading import print_run
-from agentops.presenting import run_json
+from agentops.presenting.runs import run_json
 from runs import actions
 from runs.actions import NewLimits
 from runs.agents.wording import did_you_mean
@@ -140,7 +140,7 @@ def resume_all(
     for run, outcome in zip(runs, outcomes, strict=True):
         turn = None if outcome.refusal else as_datetime(outcome.not_before_ms)
         rows.append([run.uid, run.status, f"{turn:%H:%M:%S}" if turn else "-", outcome.refusal or ""])
-        listed.append(run_json(run) | {"turn_at": turn, "refusal": outcome.refusal})
+        listed.append({**run_json(run), "turn_at": turn, "refusal": outcome.refusal})
     report(listed, table(rows) if runs else f"No run is stopped for the cause {cause}.")
     unfinished = not detach and any(run.status != "completed" for run in runs)
     sys.exit(1 if unfinished or any(outcome.refusal for outcome in outcomes) else 0)

@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import click
 
-from access.actors import Actor, actor_names, command_line_actor
-from access.labels import LABEL_NAMES
+from access.actors import Actor, command_line_actor
 from agentops.cli.options import filled
 from agentops.cli.output import json_option, paragraphs, report, section, table
 from agentops.cli.safeguarding import LABEL
+from agentops.presenting.safeguards import retention_json, retention_preview_json, storage_json
 from runs.describing import counted
 from runs.retention import legal_holds, policies, previewing, sweeping
 from runs.retention import storage as measuring
@@ -30,27 +30,14 @@ def retention(context: click.Context) -> None:
 
 def _show(actor: Actor) -> None:
     found, holds = list(policies.policies_of(actor)), list(legal_holds.legal_holds(actor))
-    names, days = actor_names(hold.placed_by for hold in holds), changing.current(actor).review_days
-    value = {
-        "policies": [
-            {"name": one.name, "agent": one.agent or None, "kind": one.kind or None, "days": one.days}
-            | {"label": None if one.label is None else LABEL_NAMES[one.label]}
-            for one in found
-        ],
-        "legal_holds": [
-            {"id": hold.uid, "agent": hold.agent or None, "run": hold.family or None, "reason": hold.reason}
-            | {"by": names.get(hold.placed_by), "at": hold.placed_at}
-            for hold in holds
-        ],
-        "review_days": days,
-    }
+    days = changing.current(actor).review_days
     text = paragraphs(
         section("Policies", (f"{one.name}: keep {policies.covers(one)} {policies.period(one)}" for one in found))
         or "There is no policy, so everything is kept.",
         section("Legal holds", (f"{one.uid} on {legal_holds.scope_of(one)}: {one_line(one.reason)}" for one in holds)),
         f"An accepted deliverable and what it cites are kept for {counted(days, 'day')}.",
     )
-    report(value, text)
+    report(retention_json(actor), text)
 
 
 @retention.command("policy")
@@ -98,12 +85,8 @@ def _preview(actor: Actor, draft: RetentionPolicy | None) -> None:
         part: [f"{one.words}: {counted(one.texts, 'text')}, {counted(one.size, 'byte')}" for one in tallies.values()]
         for part, tallies in parts.items()
     }
-    value = {
-        part: {key: {"texts": one.texts, "bytes": one.size, "runs": one.runs} for key, one in tallies.items()}
-        for part, tallies in parts.items()
-    }
     going = section("Would go now", lines["going"]) or "Nothing would go now."
-    report(value, paragraphs(going, section("Would stay", lines["staying"])))
+    report(retention_preview_json(found), paragraphs(going, section("Would stay", lines["staying"])))
 
 
 @retention.command()
@@ -159,7 +142,7 @@ def storage(run_id: str | None) -> None:
     else:
         found = measuring.storage(actor)
         uses = {"workspace": found.whole} | {run.uid: use for run, use in found.largest}
-        value = asdict(found.whole) | {"runs": [{"run": run.uid, **asdict(use)} for run, use in found.largest]}
+        value = storage_json(found)
     rows = [
         [name, *(f"{n:,}" for n in (u.recorded, u.stored, u.record, u.texts, u.erased))] for name, u in uses.items()
     ]

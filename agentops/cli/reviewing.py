@@ -1,7 +1,5 @@
 """Commands for findings, metric definitions and a checkpoint's export."""
 
-from typing import Any
-
 import click
 import msgspec
 
@@ -9,7 +7,7 @@ from access import audit
 from access.actors import command_line_actor
 from agentops.cli.options import EVENT, filled, run_argument
 from agentops.cli.output import json_option, paragraphs, print_bytes, print_json, report, section, table, wants_json
-from compaction.messages import Span
+from agentops.presenting.review import finding_json
 from runs.record import events as e
 from runs.record.casebook import Finding, names
 from runs.review import findings as deciding
@@ -34,42 +32,7 @@ def findings(run_id: str, name: str | None) -> None:
     found = case.book.findings
     rows = [[one.name, one.status, one.made.metric, one.text.confidence, one_line(one.claim, 100)] for one in found]
     listed = table([["FINDING", "STATUS", "METRIC", "CONFIDENCE", "CLAIM"], *rows]) if rows else "No findings."
-    report([_finding_json(case, one) for one in found] if wants_json() else None, listed)
-
-
-def _finding_json(case: Case, finding: Finding) -> dict[str, Any]:
-    card, text, verdict = Card(case, finding, Links(case.run.uid)), finding.text, finding.verdict
-    decision = None
-    if finding.decision and verdict:
-        scope = finding.objection.scope if finding.objection else None
-        decision = {"by": card.decided_by, "at": finding.decision.at, "scope": scope, **msgspec.structs.asdict(verdict)}
-    return {
-        "id": finding.name,
-        "event": finding.event.seq,
-        "status": finding.status,
-        "metric": finding.made.metric,
-        "period": text.period,
-        "claim": finding.claim,
-        "explanation": text.explanation,
-        "confidence": text.confidence,
-        "figures": [
-            {"name": f.name, "value": f.value, "unit": f.unit, "formula": f.formula or None, "source": _span(f.source)}
-            for f in text.figures
-        ],
-        "sources": [_span(span) for span in finding.made.cited],
-        "definitions": finding.made.definitions,
-        "differs": text.differs or None,
-        "answers": [
-            {"run": one.run.uid, "claim": one.finding.claim, "reason": one.verdict.reason, "by": by}
-            for one, by in card.objections
-        ],
-        "replaced_by": finding.replaced_by and finding.replaced_by.name,
-        "decision": decision,
-    }
-
-
-def _span(span: Span | None) -> dict[str, object] | None:
-    return {"ref": span.ref, "start": span.start, "end": span.end} if span else None
+    report([finding_json(case, one) for one in found] if wants_json() else None, listed)
 
 
 def _print_finding(case: Case, finding: Finding) -> None:
@@ -85,7 +48,7 @@ def _print_finding(case: Case, finding: Finding) -> None:
         section("It had to answer", [*answers, f"How it differs: {text.differs}"] if answers else []),
         section(f"Decided by {card.decided_by}", [verdict.reason or "Accepted.", verdict.source] if verdict else []),
     )
-    report(_finding_json(case, finding), words)
+    report(finding_json(case, finding), words)
 
 
 @click.command()
@@ -105,7 +68,7 @@ def decide(
     deciding.decide(actor, run_id, name, verdict, reason, correction=claim, source=source, scope=scope)
     case = open_case(actor, run_id)
     finding = deciding.find_finding(case.book, name)
-    report(_finding_json(case, finding), f"{finding.name} is {finding.status}.")
+    report(finding_json(case, finding), f"{finding.name} is {finding.status}.")
 
 
 @click.command()

@@ -20,7 +20,8 @@ from agentops.cli.options import (
 )
 from agentops.cli.output import json_option, note, paragraphs, report, section, table
 from agentops.cli.reading import print_run
-from agentops.presenting import run_json
+from agentops.presenting.operating import rollback_json
+from agentops.presenting.runs import run_json
 from runs.describing import counted
 from runs.finding import find_run
 from runs.models import Attempt, Run
@@ -174,48 +175,11 @@ def _print_preview(found: rolling.Preview) -> None:
         section("Subtasks that would be cancelled", (f"{child.uid} ({child.subtask})" for child in found.subtasks)),
         f"It cannot be done now. {found.obstacle}" if found.obstacle else f"Nothing was changed. To do it: {command}",
     )
-    report(_preview_json(found), text)
+    report(rollback_json(found), text)
 
 
 def _listed(rows: list[list[str]], more: int) -> list[str]:
     return [table(rows), f"and {more:,} more" if more else ""] if rows[1:] else ["None."]
-
-
-def _preview_json(found: rolling.Preview) -> dict[str, object]:
-    return {
-        "run": found.run.uid,
-        "step": found.point.step,
-        "event": found.point.seq,
-        "seen": found.run.head_seq,
-        "effects": [
-            {
-                "id": effect.id,
-                "run": effect.attempt.made_in,
-                "step": effect.attempt.step,
-                "tool": effect.attempt.tool,
-                "effect": effect.attempt.effect,
-                "arguments": effect.attempt.arguments_ref,
-                "undo": effect.undoing,
-                "no_undo": effect.why_not or None,
-            }
-            for effect in found.effects
-        ],
-        "more_effects": found.more_effects,
-        "decisions": [
-            {
-                "run": each.run_id,
-                "event": each.event.seq,
-                "by": each.by,
-                "words": each.words,
-                "droppable": each.droppable,
-            }
-            for each in found.decisions
-        ],
-        "edited_versions": found.edited_versions,
-        "more_decisions": found.more_decisions,
-        "subtasks": [child.uid for child in found.subtasks],
-        "obstacle": found.obstacle and found.obstacle.words,
-    }
 
 
 @click.command()

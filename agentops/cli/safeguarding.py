@@ -1,7 +1,6 @@
 """Commands for labels and secrets."""
 
 import click
-import msgspec
 
 from access.actors import Actor, command_line_actor
 from access.labels import LABEL_NAMES
@@ -10,6 +9,7 @@ from access.secrets.detectors import DETECTORS
 from access.secrets.screening import rules_of
 from agentops.cli.options import filled, run_argument
 from agentops.cli.output import json_option, paragraphs, report, section, table
+from agentops.presenting.safeguards import labels_json, secrets_json
 from runs.describing import counted
 from runs.safeguards import changing, previewing, relabelling
 
@@ -28,17 +28,14 @@ def labels(context: click.Context) -> None:
 
 
 def _show_labels(actor: Actor) -> None:
-    now = changing.current(actor)
-    reads = {"reviewers": now.reviewers_read, "operators": now.operators_read, "agents": now.agents_read}
-    named, own = ({who: LABEL_NAMES[label] for who, label in pairs} for pairs in (reads.items(), now.agent_reads))
-    rules = [msgspec.to_builtins(rule) | {"label": LABEL_NAMES[rule.label]} for rule in now.label_rules]
-    rows = [[rule[key] or "-" for key in ("name", "label", "agent", "tool", "pattern")] for rule in rules]
+    now = labels_json(actor)
+    rows = [[rule[key] or "-" for key in ("name", "label", "agent", "tool", "pattern")] for rule in now["rules"]]
     text = paragraphs(
-        section("Read up to", (f"{who}: {label}" for who, label in [*named.items(), *own.items()])),
+        section("Read up to", (f"{who}: {label}" for who, label in [*now["read"].items(), *now["agents"].items()])),
         table([["RULE", "LABEL", "AGENT", "TOOL", "PATTERN"], *rows]) if rows else "There are no rules.",
-        "Every approval needs a second person." * now.second_person,
+        "Every approval needs a second person." * now["second_person"],
     )
-    report({"read": named, "agents": own, "rules": rules, "second_person": now.second_person}, text)
+    report(now, text)
 
 
 @labels.command("read")
@@ -137,9 +134,7 @@ def _show_secrets(actor: Actor) -> None:
         [rule.name, rule.action, DETECTORS[rule.name][0] if rule.name in DETECTORS else rule.pattern] for rule in rules
     ]
     exempt = section("Exempt", (f"{one.field} of {one.tool}" for one in now.exemptions))
-    report(
-        {"rules": rules, "exemptions": now.exemptions}, paragraphs(table([["RULE", "ACTION", "FINDS"], *rows]), exempt)
-    )
+    report(secrets_json(actor), paragraphs(table([["RULE", "ACTION", "FINDS"], *rows]), exempt))
 
 
 @secrets.command("rule")

@@ -1,7 +1,7 @@
 """Commands for schedules."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,7 @@ from access.errors import BadInput, Conflict
 from agentops.cli.changes import changes_json, changes_table, reason_option
 from agentops.cli.driving import input_option, named_values
 from agentops.cli.output import Command, json_option, report, table
-from runs.clock import as_datetime
+from agentops.presenting.schedules import schedule_json, start_json, summary_json
 from runs.schedules import managing, showing
 from runs.schedules.computed import COMPUTED
 from runs.schedules.deciding import MAX_HISTORY
@@ -66,7 +66,7 @@ def list_() -> None:
         it, last = each.schedule, each.last.outcome if each.last else "-"
         rows.append([it.name, each.status, it.agent, it.cron, it.zone, _time(each.next_at), last])
     empty = "There are no schedules. `agentops schedule create` adds one."
-    report([_summary_json(each) for each in summaries], table(rows) if summaries else empty)
+    report([summary_json(each) for each in summaries], table(rows) if summaries else empty)
 
 
 @schedule.command()
@@ -154,7 +154,7 @@ def run(name: str, as_of: str, key: str, reason: str) -> None:
     if start.outcome == Outcome.FAILED:
         raise Conflict(f"Nothing was started. {start.reason}")
     entry = showing.entries(managing.find_schedule(actor, name), [start])[0]
-    report(_entry_json(entry), f"Started {start.run.uid}." if start.run else f"It is {start.outcome}. {entry.why}")
+    report(start_json(entry), f"Started {start.run.uid}." if start.run else f"It is {start.outcome}. {entry.why}")
 
 
 def _kinds(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -172,32 +172,12 @@ def _time(moment: datetime | None) -> str:
     return f"{moment:%a %Y-%m-%d %H:%M %Z}" if moment else "-"
 
 
-def _summary_json(summary: showing.Summary) -> dict[str, object]:
-    parts = {part: getattr(summary.schedule, part) for part in ("name", "agent", "cron", "zone")}
-    last = summary.last.outcome if summary.last else None
-    return parts | {"status": summary.status, "next_at": summary.next_at, "last_outcome": last}
-
-
-def _entry_json(entry: showing.Entry) -> dict[str, object]:
-    start = entry.start
-    return {
-        "due_at": entry.due_at,
-        "last_due_at": entry.last_due_at,
-        "times": start.times,
-        "noted_at": as_datetime(start.noted_ms),
-        "outcome": start.outcome,
-        "why": entry.why,
-        "run": start.run.uid if start.run else None,
-    }
-
-
 def _print(actor: Actor, name: str, limit: int = 0) -> None:
     found = managing.find_schedule(actor, name)
     summary, plan = showing.summaries(actor, name=name)[0], plan_of(found)
     owner, trouble = actor_names([found.owner]).get(found.owner, found.owner), showing.trouble(found)
     upcoming = [] if found.paused else showing.upcoming(plan)
-    value = _summary_json(summary) | asdict(plan) | {"owner": owner, "trouble": trouble or None}
-    value["upcoming"] = [{"at": moment, "computed": values} for moment, values in upcoming]
+    value = schedule_json(actor, name)
     facts = [
         ["Schedule", f"{name} ({summary.status})"],
         ["When", f"{summary.words}, {plan.zone} ({plan.cron})"],
@@ -215,7 +195,7 @@ def _print(actor: Actor, name: str, limit: int = 0) -> None:
     sections = [table(facts)]
     if limit:
         history, changes = showing.history(found, size=limit), page_of(managing.changes(actor, name), size=limit)
-        value |= {"starts": [_entry_json(entry) for entry in history], "changes": changes_json(changes)}
+        value |= {"starts": [start_json(entry) for entry in history], "changes": changes_json(changes)}
         sections += [_history_table(history), changes_table(changes)]
     report(value, "\n\n".join(sections))
 

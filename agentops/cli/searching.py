@@ -4,6 +4,7 @@ import click
 
 from access.actors import command_line_actor
 from agentops.cli.output import json_option, note, print_json, say, wants_json
+from agentops.presenting.searching import hit_json
 from evidence.search import indexing
 from runs.searching import PAGE_HITS
 from runs.searching import search as search_record
@@ -33,7 +34,7 @@ def search(text: str, run_id: str, inside_words: bool, limit: int, index: bool) 
         if not (before := results.more):
             break
     if wants_json():
-        print_json([_as_json(hit) for hit in hits])
+        print_json([hit_json(hit) for hit in hits])
     else:
         for hit in hits:
             _print(hit)
@@ -48,17 +49,3 @@ def _print(hit: Hit) -> None:
     where = f"{hit.span.ref} {hit.span.start}-{hit.span.end}"
     say(f"{hit.run.uid}  step {hit.event.step}  event {hit.event.seq}  {what}  {where}")
     say(f"  {hit.before}{hit.matched}{hit.after}")
-
-
-def _as_json(hit: Hit) -> dict[str, object]:
-    return {
-        "run": hit.run.uid,
-        "seq": hit.event.seq,
-        "step": hit.event.step,
-        "kind": hit.event.kind,
-        "tool": hit.tool or None,
-        "evidence": hit.span.ref,
-        "start": hit.span.start,
-        "end": hit.span.end,
-        "snippet": hit.before + hit.matched + hit.after,
-    }

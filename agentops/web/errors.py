@@ -5,6 +5,8 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from access.errors import BadInput, Denied, NotFound, Refusal, Throttled, Unavailable
+from agentops.api.endpoints import PREFIX
+from agentops.api.errors import problem
 
 _TITLES = {
     400: "That request cannot be used",
@@ -33,6 +35,8 @@ def with_retry_after(response: HttpResponse, refusal: Refusal | None) -> HttpRes
 
 
 def error_page(request: HttpRequest, status: int, message: str, title: str = "") -> HttpResponse:
+    if request.path.startswith(PREFIX):
+        return problem(status, message)
     context = {"status": status, "title": title or _TITLES[status], "message": message[:_MAX_MESSAGE_CHARACTERS]}
     return render(request, "error.html", context, status=status)
 
@@ -57,5 +61,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Rendered without the request, as the database may be what failed."""
+    if request.path.startswith(PREFIX):
+        return problem(500, "The cause is in the server's log.")
     context = {"status": 500, "title": _TITLES[500], "message": "The cause is in the server's log."}
     return HttpResponse(render_to_string("error.html", context), status=500)

@@ -129,6 +129,20 @@ def send_review(actor: Actor, run_id: str, summary: str = "") -> Run:
     return journal.run
 
 
+def review_at_once(
+    actor: Actor, run_id: str, version: int, remarks: Sequence[tuple[str, int, int]], summary: str
+) -> Run:
+    """Each remark is a comment and its range. If the review is refused, they must not go out with the next."""
+    before = set(drafts(actor, run := find_run(actor, run_id)).values_list("pk", flat=True))
+    try:
+        for remark in remarks:
+            add_comment(actor, run_id, version, *remark)
+        return send_review(actor, run_id, summary)
+    finally:
+        with write_transaction():
+            drafts(actor, run).exclude(pk__in=before).delete()
+
+
 def _append_comments(journal: Journal, book: Casebook, actor: Actor, unsent: Sequence[DraftComment]) -> list[str]:
     versions, lines = {version.number: version for version in book.versions}, []
     for draft in unsent:

@@ -80,6 +80,7 @@ urlpatterns = [
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards")
     ),
+    path("", include("agentops.api.urls")),
 ]
 
 handler400 = errors.bad_request

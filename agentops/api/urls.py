@@ -1,0 +1,25 @@
+from importlib import import_module
+
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from agentops.api import reference
+from agentops.api.endpoints import ENDPOINTS
+from agentops.api.views import no_such_route, view_of
+
+# In the order of the reference page.
+_AREAS = (
+    *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "agents", "schedules"),
+    *("safeguards", "retention", "members", "audit", "webhooks"),
+)
+for _area in _AREAS:
+    import_module(f"agentops.api.resources.{_area}")
+
+_BY_PATH = {one.path: [same for same in ENDPOINTS if same.path == one.path] for one in ENDPOINTS}
+
+urlpatterns = [
+    path("api/", reference.reference_page, name="api-reference"),
+    path("api/v1/openapi.json", reference.schema_file, name="api-schema"),
+    *(path(f"api/v1/{found[0].route}", view_of(found), name=f"api.{found[0].name}") for found in _BY_PATH.values()),
+    re_path("^api/v1/(?P<rest>.*)", csrf_exempt(no_such_route), name="api-missing"),
+]
