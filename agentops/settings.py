@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import suppress
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 from agentops.home import home_folder, secret_key
+from agentops.mail_settings import mail_settings
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout keeps them beside it.
@@ -40,6 +42,16 @@ AGENTOPS_ENDPOINTS = {
     "stand-in": "agentops.demo.endpoint.stand_in",
 }
 AGENTOPS_PUBLIC_URL = os.environ.get("AGENTOPS_PUBLIC_URL", "").rstrip("/")
+AGENTOPS_GATEWAY_ENDPOINT = os.environ.get("AGENTOPS_GATEWAY_ENDPOINT") or "default"
+try:
+    AGENTOPS_WEBHOOK_NETWORKS = [
+        *map(ip_network, os.environ.get("AGENTOPS_WEBHOOK_NETWORKS", "").replace(",", " ").split())
+    ]
+except ValueError as _error:
+    raise ImproperlyConfigured(f"AGENTOPS_WEBHOOK_NETWORKS lists networks such as 10.1.0.0/16: {_error}.") from None
+AGENTOPS_DIGEST_MINUTES = _positive("AGENTOPS_DIGEST_MINUTES", 30)
+if AGENTOPS_SMTP_URL := os.environ.get("AGENTOPS_SMTP_URL", ""):
+    globals().update(mail_settings(AGENTOPS_SMTP_URL, os.environ.get("AGENTOPS_MAIL_FROM", "")))
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 SECRET_KEY = secret_key()

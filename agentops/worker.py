@@ -9,10 +9,12 @@ from celery.worker import state as celery_state
 from django.db import DatabaseError
 
 from access.transactions import give_back_connection
+from agentops.address import served_url
 from agentops.celery import app, send_wake_ups, stopping
 from evidence.search import indexing
 from runs.audit import sealing
 from runs.engine import sweeper
+from runs.notifying import delivering, digests
 from runs.retention import sweeping
 from runs.schedules import starting
 
@@ -39,6 +41,7 @@ def start_worker(threads: int) -> threading.Thread:
     consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
+    threading.Thread(target=_notify_until_stopped, name="notifier", daemon=True).start()
     return consumer
 
 
@@ -53,6 +56,20 @@ def _sweep_until_stopped() -> None:
         _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
+
+
+def _notify_until_stopped() -> None:
+    """Apart from the sweep, which must not wait for a slow receiver."""
+    while not stopping.is_set():
+        _tried("Sending webhooks", _send_webhooks)
+        _tried("Sending digests", lambda: digests.send_due(served_url()))
+        give_back_connection()
+        stopping.wait(SWEEP_SECONDS)
+
+
+def _send_webhooks() -> None:
+    while delivering.deliver_due() and not stopping.is_set():
+        pass
 
 
 def _tried(name: str, chore: Callable[[], object]) -> bool:

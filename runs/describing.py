@@ -113,6 +113,8 @@ def describe(event: e.Event) -> str:
             return f"Redacted {counted(sum(found.values()), 'secret')} in event {seq:,}: {', '.join(found)}"
         case e.BundleImported():
             return "Imported from an audit bundle"
+        case e.Connected(through=through):
+            return "Comes through the gateway" if through == "gateway" else "Comes from traces"
         case e.Relabelled(label=label, refs=refs):
             return f"{'Lowered the deliverable' if refs else 'Raised the run'} to {Label(label).label}"
         case e.Erased(gone=gone, masked=masked, policy=policy):
@@ -150,6 +152,7 @@ def _reviewing(payload: e.Payload) -> str:
 
 _REBUILT_FOR = {
     "erasure": " without erased text",
+    "settings": " with other tools or settings",
     "definition": " for a corrected definition",
     "revision": " without earlier drafts",
 }
@@ -177,6 +180,7 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.ArgumentsEdited: "Arguments edited",
     e.RunResumed: "Resumed",
     e.ToolAttached: "Attached by the tool, for people",
+    e.Rewritten: "Written into the history by the client",
     e.SourceNamed: "File name",
     e.ImportFinished: "Import finished",
 }

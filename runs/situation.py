@@ -45,6 +45,7 @@ CAUSES = {
     "rate_limited": "Rate limited",
     "provider_error": "The provider is failing",
     "broken_stream": "The connection broke",
+    "client_left": "The client left",
     "deadline": "The model took too long",
     "request_refused": "The request was refused",
     "moderation": "Stopped by the content filter",

@@ -1,7 +1,7 @@
 """The list of the API's operations. Routing, checks of input, the OpenAPI schema and its page all come from it.
 
-An operation is a typed function. It takes the `actor`, the values in its path, and any of a `query` and a `body` (each a
-Struct), the `request`, and the `key` that makes a repeat of it harmless. What it returns is sent as JSON.
+An operation is a typed function. It takes the `actor`, the values in its path, and any of a `query` and a `body` (each
+a Struct), the `request`, and the `key` that makes a repeat harmless. What it returns is sent as JSON.
 """
 
 import inspect
@@ -69,7 +69,7 @@ ENDPOINTS: list[Endpoint] = []
 def endpoint(
     operation: str, role: Role, *, scope: str = "", status: int = 200, takes: str = "", gives: tuple[str, ...] = ()
 ) -> Callable[[Function], Function]:
-    """`role` is the least that may call it. The function that it calls may ask for more, such as being an item's owner."""
+    """`role` is the least that may call it. The function that it calls may ask for more, such as an item's owner."""
     method, path = operation.split()
 
     def register(function: Function) -> Function:

@@ -17,7 +17,7 @@ Row = TypeVar("Row")
 Shown = TypeVar("Shown")
 
 
-class Input(Struct, forbid_unknown_fields=True, kw_only=True):
+class Input(Struct, forbid_unknown_fields=True):
     """A misspelt field is refused, and not passed over."""
 
 

@@ -77,7 +77,7 @@ class Operations(APIView):
     authentication_classes = [BearerToken]
     permission_classes = [RoleAndScope]
     throttle_classes = [TokenRate]
-    content_negotiation_class = OneForm  # type: ignore[assignment]
+    content_negotiation_class = OneForm
     endpoints: Sequence[Endpoint] = ()
 
     def endpoint_for(self, request: Request) -> Endpoint | None:

@@ -11,21 +11,10 @@ from access.actors import command_line_actor
 from access.errors import Refusal
 from access.models import Role, User
 from access.naming import split_groups
+from agentops.address import served_url
 from agentops.cli.output import json_option, note, report
 
-DEFAULT_PORT = 8000
 VOCABULARY = "o200k_base"
-
-
-def served_url_file() -> Path:
-    """Where `serve` notes its address, for the links that other commands print."""
-    home: Path = settings.AGENTOPS_HOME
-    return home / "url"
-
-
-def served_url() -> str:
-    noted = served_url_file()
-    return settings.AGENTOPS_PUBLIC_URL or (noted.read_text() if noted.exists() else f"http://127.0.0.1:{DEFAULT_PORT}")
 
 
 def sign_in_link(user: User) -> str:

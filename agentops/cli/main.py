@@ -82,6 +82,8 @@ COMMANDS = {
     "export": ("auditing", "export", "Write a run's audit bundle."),
     "backup": ("backing_up", "backup", "Copy an embedded install, while it runs."),
     "restore": ("backing_up", "restore", "Restore a backup, with its unfinished runs paused."),
+    "gateway": ("gateway", "gateway", "Show or set the gateway's spending limits."),
+    "webhook": ("notifying", "webhook", "Add, list, test and delete webhooks."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
     "user": ("admin", "user", "Add a member or change their role, and print a sign-in link."),
     "members": ("people", "members", "List the workspace's members."),

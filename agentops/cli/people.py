@@ -7,7 +7,7 @@ from access import members as membership
 from access.actors import command_line_actor
 from access.models import Role, Workspace
 from access.naming import split_groups
-from agentops.cli.admin import served_url
+from agentops.address import served_url
 from agentops.cli.output import json_option, report, table
 
 role_option = click.option("--role", type=click.Choice(Role.values), default=Role.REVIEWER.value, show_default=True)

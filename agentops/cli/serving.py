@@ -16,8 +16,9 @@ from access.accounts import FIRST_ADMIN, admin_can_sign_in, set_member
 from access.actors import command_line_actor
 from access.errors import BadInput
 from access.models import Role
+from agentops.address import DEFAULT_PORT, served_url_file
 from agentops.celery import send_wake_ups, stopping
-from agentops.cli.admin import DEFAULT_PORT, served_url_file, sign_in_link
+from agentops.cli.admin import sign_in_link
 from agentops.cli.output import note, say
 from agentops.demo import endpoint
 from agentops.demo.opening import open_demo

@@ -6,6 +6,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.security.websocket import WebsocketDenier
 from django.urls import path, re_path
 
+from agentops.gateway import proxy
 from agentops.web.bodies import limit_bodies
 from agentops.web.live import connect_signals
 from agentops.web.sockets import RunSocket
@@ -17,4 +18,9 @@ SOCKETS: list[Any] = [path("runs/<str:run_id>/live/", _run_socket, name="run-soc
 def route(pages: Any) -> ProtocolTypeRouter:
     connect_signals()
     nobody: Any = WebsocketDenier.as_asgi()
-    return ProtocolTypeRouter({"http": limit_bodies(pages), "websocket": URLRouter([*SOCKETS, re_path("", nobody)])})
+    limited = limit_bodies(pages)
+
+    async def http(scope: Any, receive: Any, send: Any) -> None:
+        await (proxy.gateway if scope["path"] in proxy.ROUTES else limited)(scope, receive, send)
+
+    return ProtocolTypeRouter({"http": http, "websocket": URLRouter([*SOCKETS, re_path("", nobody)])})

@@ -2,24 +2,20 @@
 
 import contextlib
 import json
-import re
 import socket
 import threading
 import time
 from functools import lru_cache
-from typing import Any
 
 import httpx2
 import openai
 
-from runs.engine.completions import Completion, Fault
+from runs.engine.completions import Completion, Fault, refusal_of
 from runs.engine.endpoints import Endpoint
 from runs.tools.abort import Abort
 
 CONNECT_SECONDS = 10
 MAX_ERROR_CHARACTERS = 2000
-_OVERFLOW = re.compile(r"maximum context length|input token exceed|context_length_exceeded", re.IGNORECASE)
-_CAUSES = {401: "bad_key", 402: "no_balance", 403: "bad_key", 408: "provider_error", 409: "provider_error"}
 
 
 @lru_cache(maxsize=16)
@@ -93,7 +89,7 @@ class RemoteModel:
             if "json" in content_type:
                 whole = json.loads(stream.response.read())
                 if isinstance(whole, dict) and whole.get("error"):
-                    raise _refusal(None, whole["error"], completion)
+                    raise refusal_of(None, whole["error"], completion)
                 completion.add(whole)
             else:
                 for chunk in stream:
@@ -101,7 +97,7 @@ class RemoteModel:
 
     def _explain(self, error: Exception, completion: Completion) -> Fault:
         if isinstance(error, openai.APIStatusError):
-            fault = _refusal(error.status_code, error.body, completion)
+            fault = refusal_of(error.status_code, error.body, completion)
             with contextlib.suppress(ValueError):
                 fault.retry_after_seconds = float(error.response.headers.get("retry-after", ""))
             return fault
@@ -111,31 +107,13 @@ class RemoteModel:
         if isinstance(error, openai.APIConnectionError | httpx2.HTTPError):
             return Fault("broken_stream", f"The connection to {self._endpoint.address} broke: {reason}", completion)
         if isinstance(error, openai.APIError):
-            return _refusal(None, error.body, completion)
+            return refusal_of(None, error.body, completion)
         return Fault("bad_response", f"The answer of {self._endpoint.address} is not JSON: {error}", completion)
 
     def _without_key(self, message: str) -> str:
         key = self._endpoint.key
         # A short key could be an ordinary word of the message.
         return (message.replace(key, "[the API key]") if len(key) >= 12 else message)[:MAX_ERROR_CHARACTERS]
-
-
-def _refusal(status: int | None, error: Any, completion: Completion) -> Fault:
-    """`status` is None for an error that came inside an HTTP 200."""
-    said = str(error.get("message") or error) if isinstance(error, dict) else str(error or "no reason given")
-    if _OVERFLOW.search(said):
-        cause = "context_overflow"
-    elif "Content Exists Risk" in said:
-        cause = "moderation"
-    elif "Insufficient Balance" in said:
-        cause = "no_balance"
-    elif status == 429:
-        cause = "rate_limited"
-    elif status is None or status >= 500:
-        cause = "provider_error"
-    else:
-        cause = _CAUSES.get(status, "request_refused")
-    return Fault(cause, f"The endpoint answered HTTP {status or '200 with an error'}: {said}", completion, status)
 
 
 def _cut(response: httpx2.Response) -> None:

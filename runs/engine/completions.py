@@ -10,6 +10,8 @@ from compaction.wire import Reply, make_reply
 STAND_IN_FINGERPRINT = "agentops-stand-in"
 # Far past the longest reply that a model may write; it stops a broken server from filling memory.
 MAX_REPLY_CHARACTERS = 16_000_000
+_OVERFLOW = re.compile(r"maximum context length|input token exceed|context_length_exceeded", re.IGNORECASE)
+_CAUSES = {401: "bad_key", 402: "no_balance", 403: "bad_key", 408: "provider_error", 409: "provider_error"}
 _LEAKED_MARKUP = re.compile(r"<[|｜]{1,2}\s?DSML\s?[|｜]{1,2}")
 
 
@@ -107,3 +109,21 @@ class Fault(Exception):
 class ChatModel(Protocol):
     def complete(self, body: bytes, deadline_seconds: float) -> Completion:
         """Returns a whole, checked reply, or raises Fault."""
+
+
+def refusal_of(status: int | None, error: Any, completion: Completion) -> Fault:
+    """`status` is None for an error that came inside an HTTP 200."""
+    said = str(error.get("message") or error) if isinstance(error, dict) else str(error or "no reason given")
+    if _OVERFLOW.search(said):
+        cause = "context_overflow"
+    elif "Content Exists Risk" in said:
+        cause = "moderation"
+    elif "Insufficient Balance" in said:
+        cause = "no_balance"
+    elif status == 429:
+        cause = "rate_limited"
+    elif status is None or status >= 500:
+        cause = "provider_error"
+    else:
+        cause = _CAUSES.get(status, "request_refused")
+    return Fault(cause, f"The endpoint answered HTTP {status or '200 with an error'}: {said}", completion, status)

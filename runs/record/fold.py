@@ -113,6 +113,8 @@ def _apply_status(state: State, event: e.Event) -> None:
             # An agent of the same name here is another agent.
             state.agent, state.agent_version, state.open_calls, state.items = "", 0, [], ()
             state.status, state.cause, state.stopped_by, state.stop_ref = "imported", "", "", None
+        case e.Connected(through=through):
+            state.status, state.through = "imported", through
         case e.ImportFinished() as finished:
             state.status, state.open_calls = "imported", []
             if finished.usage is not None:

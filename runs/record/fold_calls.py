@@ -10,7 +10,7 @@ def apply_calls(state: State, event: e.Event) -> None:
         case e.ModelReplied(calls=calls):
             state.reply, state.reply_calls = event.evidence, calls
             state.reply_seq, state.replied_ms = event.seq, event.at_ms
-            state.open_calls = [OpenCall(call) for call in range(calls)]
+            state.open_calls = [] if state.through else [OpenCall(call) for call in range(calls)]
             state.tool_calls += calls
         case e.CallStarted() as start if call := state.open_call(start.call):
             call.status, call.started = "started", event.seq

@@ -19,6 +19,7 @@ from evidence.reading import Texts
 from evidence.writing import Draft
 from runs.clock import now_ms
 from runs.models import SUBTASK, Run
+from runs.notifying import outbox
 from runs.record import inbox_items, labelling
 from runs.record.chain import Row, first_link, next_link
 from runs.record.events import (
@@ -154,6 +155,7 @@ class Journal:
         if _concerns_relatives(self.run, state, payload):
             pending.columns["owes_word"] = True
         self._fold(event)
+        outbox.post(self.run, state, event)
         if event.seq % CHECKPOINT_EVERY == 0:
             self.checkpoint("interval")
         return event

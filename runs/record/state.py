@@ -119,6 +119,8 @@ class State(Struct, omit_defaults=True):
     budget_tokens: int = 0
     limits: Limits = Limits()
     source_name: str | None = None
+    # How the events of a run that is driven elsewhere come in, while they may.
+    through: str = ""
     goal: Span | None = None
     inputs: Span | None = None
     instructions: Span | None = None

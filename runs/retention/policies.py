@@ -36,7 +36,7 @@ KINDS: dict[str, tuple[str, tuple[type[e.Payload], ...]]] = {
         "what people wrote",
         (
             *(e.RunCreated, e.InputsGiven, e.UserSaid, e.GoalReplaced, e.MessageAdded, e.HandedOver, e.Answered),
-            *(e.ArgumentsEdited, e.ApprovalDecided, e.CallSettled, e.SummaryCorrected, e.Annotated),
+            *(e.ArgumentsEdited, e.ApprovalDecided, e.CallSettled, e.SummaryCorrected, e.Annotated, e.Rewritten),
         ),
     ),
     "deliverables": (

@@ -52,7 +52,13 @@ def samples(run, by, text):
         *(e.RolledBack(by, size, 1, 0, "digest", bearings), e.Forked(by, size, run.uid, run.uid, 1)),
         *(e.HandedOver(by, size, run.uid, 1, span), e.Superseded(by)),
         e.BundleImported(by, "ab" * 32),
-        *(e.Redacted(1, {"aws-key": 1}), e.Erased("er_1", by, gone=(text,)), e.Relabelled(by, size, 1)),
+        *(
+            e.Redacted(1, {"aws-key": 1}),
+            e.Erased("er_1", by, gone=(text,)),
+            e.Relabelled(by, size, 1),
+            e.Connected("gateway"),
+            e.Rewritten("user", size, 1),
+        ),
     ]
 
 

@@ -124,8 +124,8 @@ def add_note(actor: Actor, run: str, event: int, body: Note) -> EventJson:
 def get_prompt(actor: Actor, run: str, step: int) -> HttpResponse:
     """The body of the request that was answered at a step.
 
-    The header AgentOps-Exact is `true` if it is byte for byte what was sent, `false` if text in it is erased or withheld,
-    and `unknown` for a run that was not driven here.
+    The header AgentOps-Exact is `true` if it is byte for byte what was sent, `false` if text in it is erased or
+    withheld, and `unknown` for a run that was not driven here.
     """
     return _prompt(actor, run, reply_at(find_run(actor, run), step))
 

@@ -18,7 +18,7 @@ from runs.schedules.models import Missed, Outcome, Overlap
 from runs.schedules.plans import Plan
 
 
-class Planned(Reason):
+class Planned(Reason, kw_only=True):
     agent: str
     cron: str
     goal: str

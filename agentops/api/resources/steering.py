@@ -49,7 +49,7 @@ class Resume(Changes):
     seen: Seen | None = None
 
 
-class ResumeMany(Changes):
+class ResumeMany(Changes, kw_only=True):
     runs: list[str]
     per_minute: Number = bulk.PER_MINUTE
     reason: str = ""

@@ -157,5 +157,16 @@ def is_review(match: ResolverMatch | None) -> bool:
 
 @register.simple_tag
 def admin_tabs() -> list[tuple[str, str]]:
-    pages = ("members", "tokens", "labels", "secrets", "retention", "erasures", "storage", "audit")
+    pages = (
+        "members",
+        "tokens",
+        "labels",
+        "secrets",
+        "retention",
+        "erasures",
+        "storage",
+        "audit",
+        "gateway",
+        "webhooks",
+    )
     return [(f"/admin/{page}/", page.capitalize()) for page in pages]

@@ -78,7 +78,7 @@ urlpatterns = [
     path("", include("agentops.web.urls.audit")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
-        for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards")
+        for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")
     ),
     path("", include("agentops.api.urls")),
 ]

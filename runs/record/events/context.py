@@ -3,14 +3,14 @@
 from decimal import Decimal
 from typing import Literal
 
-from compaction.messages import Message, Parts, Span
+from compaction.messages import Kind, Message, Parts, Span
 from compaction.policy import Fate, Summary
 from compaction.prices import Usage
 from runs.record.events.base import Payload
 
 PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
 # The causes of an epoch that no policy wrote.
-OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision", "erasure")
+OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision", "erasure", "settings")
 
 
 class NoteMade(Payload, frozen=True):
@@ -105,6 +105,17 @@ class EpochStarted(Payload, frozen=True):
     def tokens_after(self) -> int:
         """Comparable with `tokens_before` and the budget."""
         return round(self.tokens * self.ratio)
+
+
+class Rewritten(Payload, frozen=True):
+    """A message that a client has put into its own history, such as a summary. The next epoch places it."""
+
+    KIND = "rewritten"
+    kind: Kind
+    size: int
+    tokens: int
+    call: int | None = None
+    tool: str = ""
 
 
 class MessageAdded(Payload, frozen=True):

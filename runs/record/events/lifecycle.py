@@ -129,6 +129,13 @@ class SourceFile(Payload, frozen=True):
     format: str
 
 
+class Connected(Payload, frozen=True):
+    """It has no evidence. Someone else drives this run, and its events come in as that goes on."""
+
+    KIND = "connected"
+    through: Literal["gateway", "traces"]
+
+
 class ImportFinished(Payload, frozen=True):
     """The reader's warnings, one to a line, if it had any."""
 

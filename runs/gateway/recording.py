@@ -1,0 +1,88 @@
+"""Adding one exchange to its run. Clients send their whole history each time, and only what is new is stored."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import IntegrityError
+
+from access.actors import Actor
+from compaction.prices import Usage, price_at
+from runs.engine.completions import Completion, Fault
+from runs.gateway import grouping, spending
+from runs.gateway.answers import Answer, read_answer
+from runs.gateway.history import History
+from runs.gateway.models import Conversation
+from runs.gateway.requests import Asked, read_request, said_of
+from runs.models import Run
+from runs.record import events as e
+from runs.record.journal import Journal
+
+
+@dataclass(frozen=True)
+class Exchange:
+    # What the client calls its run, if anything.
+    name: str
+    body: bytes
+    sent_at: datetime
+    answer: Answer
+
+
+def record(actor: Actor, exchange: Exchange) -> Run | None:
+    """None for a request with no list of messages, which the endpoint will have refused."""
+    if (asked := read_request(actor.workspace, actor.id, exchange.body)) is None:
+        return None
+    try:
+        return _record(actor, exchange, asked)
+    except IntegrityError:
+        # Another server has just made the run of that name.
+        return _record(actor, exchange, asked)
+
+
+def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
+    completion, fault = read_answer(exchange.answer)
+    if run := grouping.find_run_of(actor, exchange.name, asked):
+        run.workspace = actor.workspace
+        journal = Journal(run)
+    else:
+        named = grouping.name_digest(actor, exchange.name) if exchange.name else None
+        journal = Journal.for_new_run(actor.workspace, request_digest=named)
+    with journal.commit():
+        conversation = Conversation.objects.get(run=run) if run else _open(journal, actor, exchange, asked, completion)
+        history = History(journal, conversation, asked)
+        history.catch_up()
+        bill = _bill(history, completion, fault, asked.model, exchange.sent_at)
+        if fault:
+            history.add_fault(fault, completion, bill)
+        else:
+            history.add_reply(said_of(actor.workspace, actor.id, completion.reply()), bill)
+        history.save(is_new=run is None)
+        spending.add(actor.workspace, exchange.sent_at.astimezone(UTC).date(), bill["cost_usd"] or Decimal(0))
+    return journal.run
+
+
+def _open(journal: Journal, actor: Actor, exchange: Exchange, asked: Asked, completion: Completion) -> Conversation:
+    goal = journal.prepare(next((one.text for one in asked.messages if one.role == "user"), ""))
+    model = e.as_name(asked.model)
+    journal.append(e.RunCreated(actor.id, len(goal.content), model, stand_in=completion.stand_in), goal)
+    journal.append(e.Connected("gateway"))
+    if exchange.name:
+        journal.append(e.SourceNamed(), journal.prepare(exchange.name))
+    return Conversation(run=journal.run, length=0, tip="", settings="")
+
+
+def _bill(history: History, completion: Completion, fault: Fault | None, model: str, at: datetime) -> dict[str, Any]:
+    """Some endpoints give no usage in a stream unless the client asks, and a stream that broke has none."""
+    usage, reply = completion.usage, completion.reply()
+    if estimated := usage is None and (fault is None or not reply.is_empty):
+        usage = Usage(history.journal.state.gauge.tokens, 0, reply.tokens(history.count))
+    price = price_at(completion.model, at) or price_at(model, at)
+    return {
+        "model": e.as_name(completion.model or model),
+        "usage": usage,
+        "cost_usd": price.cost(usage) if price and usage else None,
+        "estimated": estimated,
+        "latency_ms": completion.latency_ms,
+        "stand_in": completion.stand_in,
+    }
