@@ -73,6 +73,7 @@ def install(request, tmp_path):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--api-examples", type=int, default=4, help="how many requests schemathesis makes of an operation")
     parser.addoption("--database-tests", action="store_true", help="only the tests that depend on the database")
 
 

@@ -10,7 +10,7 @@ from agentops.api.views import no_such_route, view_of
 # In the order of the reference page.
 _AREAS = (
     *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "agents", "schedules"),
-    *("safeguards", "retention", "members", "webhooks", "gateway"),
+    *("safeguards", "retention", "members", "audit", "webhooks", "gateway"),
 )
 for _area in _AREAS:
     import_module(f"agentops.api.resources.{_area}")

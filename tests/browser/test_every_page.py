@@ -12,6 +12,7 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import Resolver404, resolve
 
+from agentops.api.endpoints import ENDPOINTS
 from agentops.demo.standin import StandIn
 from agentops.web import urls
 from tests.support.agents import REFUND, call, script, wait_until, write_agent
@@ -28,7 +29,7 @@ NOT_PAGES = {
     *("download", "prompt-download", "event-prompt-download", "report-download", "checkpoint-download"),
     *("pause", "cancel", "rerun", "settle", "tell", "retire", "allow", "pin", "unpin", "promote", "restore", "correct"),
     *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "add-note", "strip"),
-    "lower-deliverable",
+    *("lower-deliverable", "api-schema", "api-missing", *(f"api.{one.name}" for one in ENDPOINTS)),
 }
 VIOLATIONS = """async options => (await axe.run(document, {...options, resultTypes: ['violations']})).violations
     .map(found => `${found.id}: ${found.nodes.slice(0, 3).map(node => node.target).join(' | ')}`)"""
@@ -90,6 +91,9 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
     install.run("hold", "--tool", "refund", "--reason", "The bank is closed")
     install.run("erase", "--text", "No order", "--reason", "Request 12")
     install.run("labels", "raise", clerk, "confidential", "--reason", "Payments")
+    hook = install.json("webhook", "add", "http://127.0.0.1/", AGENTOPS_WEBHOOK_NETWORKS="127.0.0.1")["id"]
+    install.run("webhook", "pause", hook)
+    install.run("webhook", "send", hook)
     server = install.serve("--demo")
     query = "SELECT uid FROM runs_run WHERE agent_name = 'operating-review' AND subtask = '' AND status = '{}'"
     ((october,),) = wait_until(lambda: install.query(query.format("completed")), 90)

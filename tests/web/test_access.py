@@ -10,6 +10,7 @@ from django.urls import resolve
 
 from access.actors import Actor
 from access.models import Membership, Role, Workspace
+from agentops.api.endpoints import ENDPOINTS
 from agentops.web import routing, urls
 from tests.support.agents import call
 from tests.web.routes import Routes, every_route, route_names
@@ -73,6 +74,8 @@ def send(client, routes, method, path, **options):
 def unruled(routes, patterns, sockets):
     stated = {resolve(path.partition("?")[0]).url_name for path in [*routes.public, *dict(ruled(routes))]}
     stated |= {one.name for one in sockets for path in routes.sockets if one.resolve(path[1:])}
+    # tests/api/test_access.py does the same for these, with tokens.
+    stated |= {f"api.{one.name}" for one in ENDPOINTS}
     return set(route_names([*patterns, *sockets])) - stated
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypedDict
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from msgspec import Meta
 
+from access import audit
 from access.actors import Actor
 from access.errors import BadInput, Refusal
 from access.models import Role
@@ -139,6 +140,7 @@ def get_event_prompt(actor: Actor, run: str, event: int) -> HttpResponse:
 
 def _prompt(actor: Actor, run: str, event: Event) -> HttpResponse:
     past = request_answered_by(find_run(actor, run), event)
+    audit.record_export(actor, "prompt", f"{run}, event {event.seq}")
     exact = "unknown" if past.exact is None else str(past.exact).lower()
     return HttpResponse(past.body, "application/json", headers={"AgentOps-Exact": exact})
 
@@ -159,7 +161,9 @@ def get_checkpoints(actor: Actor, run: str, query: Paging) -> Page[CheckpointJso
 @endpoint("GET runs/{run}/state/", Role.REVIEWER)
 def get_state(actor: Actor, run: str, query: AtEvent) -> dict[str, Any]:
     """The task's state at an event: objective, findings, open questions and allowed next actions."""
-    return export_checkpoint(actor, run, query.event)
+    exported = export_checkpoint(actor, run, query.event)
+    audit.record_export(actor, "checkpoint", run)
+    return exported
 
 
 @endpoint("GET runs/{run}/drill/", Role.REVIEWER)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from django.http import HttpRequest, HttpResponseBase
 from msgspec import Meta
 
+from access import audit
 from access.actors import Actor
 from access.models import Role
 from agentops.api.endpoints import endpoint
@@ -160,6 +161,7 @@ def accept_deliverable(actor: Actor, run: str, body: Accept) -> VersionJson:
 def export_deliverable(actor: Actor, run: str, request: HttpRequest) -> HttpResponseBase:
     """The accepted version as one HTML file."""
     content = export_html(case := open_case(actor, run))
+    audit.record_export(actor, "report", run)
     return attachment(request, iter([content]), len(content), file_name(case))
 
 
