@@ -6,12 +6,17 @@ from typing import Any
 
 import msgspec
 
-from agentops.api.endpoints import ENDPOINTS, PREFIX, Endpoint
+from agentops.api.endpoints import PREFIX, Endpoint
 from agentops.api.errors import PROBLEM, Problem
+from agentops.api.resources import ENDPOINTS
 
 Schema = dict[str, Any]
 _REF = "#/components/schemas/{name}"
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
+_GIVEN = {
+    "application/json": {"schema": {"type": "object"}},
+    "text/event-stream": {"schema": {"type": "object", "properties": {"data": {"type": "string"}}}},
+}
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -66,7 +71,7 @@ def _operation(one: Endpoint, own: dict[str, Schema], components: dict[str, Sche
         parameters.append(
             {"name": name, "in": "query", "required": name in query["required"], "schema": _no_null(schema)}
         )
-    content = dict.fromkeys(one.gives, _BYTES) or {"application/json": {"schema": own["return"]}}
+    content = {kind: _GIVEN.get(kind, _BYTES) for kind in one.gives} or {"application/json": {"schema": own["return"]}}
     operation = {
         "operationId": one.name,
         "tags": [one.area],

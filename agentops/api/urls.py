@@ -1,19 +1,9 @@
-from importlib import import_module
-
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from agentops.api import reference
-from agentops.api.endpoints import ENDPOINTS
+from agentops.api.resources import ENDPOINTS
 from agentops.api.views import no_such_route, view_of
-
-# In the order of the reference page.
-_AREAS = (
-    *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "agents", "schedules"),
-    *("safeguards", "retention", "members", "audit", "webhooks", "gateway"),
-)
-for _area in _AREAS:
-    import_module(f"agentops.api.resources.{_area}")
 
 _BY_PATH = {one.path: [same for same in ENDPOINTS if same.path == one.path] for one in ENDPOINTS}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 
-from access.actors import COMMAND_LINE, Actor, actor_names
+from access.actors import Actor, actor_names
 from compaction.messages import Span, as_text, erased_mark, render
 from compaction.wire import Reply, encodable, read_reply
 from evidence.clearance import clearance_of
@@ -20,7 +20,7 @@ from runs.clock import as_datetime, now_ms
 from runs.models import InboxItem, Run
 from runs.record.finding_text import read_finding
 from runs.record.task import QuestionText, read_question
-from runs.review.authority import find_member, is_owner, owners_of
+from runs.review.authority import may_decide, owners_of
 from runs.situation import describe_cause
 
 _VALUE_CHARACTERS = 200
@@ -69,7 +69,11 @@ def open_items(actor: Actor, run: Run | None = None) -> QuerySet[InboxItem]:
 def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
     workspace, texts = actor.workspace, Texts(actor.workspace)
     texts.preload(ref for row in rows for ref in (row.text_ref, row.reply_ref, row.run.title_ref) if ref)
-    member, names = find_member(workspace, actor.id), actor_names(row.assignee for row in rows)
+    names = actor_names(row.assignee for row in rows)
+
+    @cache
+    def is_mine(owners: tuple[str, ...], assignee: str) -> bool:
+        return may_decide(workspace, actor.id, owners, assignee)
 
     @cache
     def definition(agent: str, version: int) -> Definition:
@@ -117,7 +121,7 @@ def described(actor: Actor, rows: list[InboxItem]) -> list[Request]:
             due_at=as_datetime(row.due_ms) if row.due_ms else None,
             overdue=row.due_ms is not None and row.due_ms < now_ms(),
             owners=(names.get(row.assignee, row.assignee),) if row.assignee else owners,
-            mine=row.run.label <= clearance and (actor.id == COMMAND_LINE or is_owner(member, owners, row.assignee)),
+            mine=row.run.label <= clearance and is_mine(owners, row.assignee),
         )
         requests.append(request)
     return requests

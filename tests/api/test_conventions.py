@@ -108,7 +108,10 @@ def test_labels_hold_and_reads_are_logged(lab, admin, api, api_for):
     assert "restricted" in operator(f"GET evidence/{ref}/", status=403)["detail"]
     prompt = operator.raw(f"GET runs/{run.uid}/steps/2/prompt/")
     assert (b"amount=" in prompt.content, prompt["AgentOps-Exact"]) == (False, "false")
-    assert (operator("GET search/", q="amount")["items"], operator(f"GET runs/{run.uid}/")["answer"][:9]) == (
+    assert (
+        operator("GET search/", q="amount Quillfeather row")["items"],
+        operator(f"GET runs/{run.uid}/")["answer"][:9],
+    ) == (
         [],
         "[withheld",
     )

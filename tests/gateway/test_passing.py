@@ -58,7 +58,7 @@ def test_requests_answers_and_errors_pass_unchanged_and_only_the_record_is_redac
 
 def test_a_stream_that_breaks_breaks_for_the_client_and_what_came_is_kept(lab, door):
     lab.brain = lambda request: Answer("A long answer. " * 50)
-    lab.model.inject("dropped-stream")
+    lab.model.inject("cut-mid-call")
     with pytest.raises((httpx2.RemoteProtocolError, openai.APIConnectionError)):
         list(door.client.chat.completions.create(**HELLO, stream=True))
     (run,) = door.runs_after(1)

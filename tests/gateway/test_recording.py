@@ -107,7 +107,7 @@ def test_a_client_that_rewrites_its_history_is_shown_as_a_compaction_with_what_i
     chat.step(4)
     chat.step(5, tools=[{"type": "function", "function": {"name": "look"}}])
 
-    start, rewritten, retooled = decoded(stored(chat.run, e.EpochStarted).order_by("seq"))
+    _, rewritten, retooled = decoded(stored(chat.run, e.EpochStarted).order_by("seq"))
     treatments = [fate.treatment for fate in rewritten.payload.fates]
     assert treatments == ["verbatim"] * 2 + ["removed"] * 4 + ["verbatim", "referenced", "verbatim"]
     assert (Run.objects.get().compactions, retooled.payload.cause, stored(chat.run, e.ToolResult).count()) == (

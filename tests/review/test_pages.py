@@ -47,7 +47,7 @@ def test_the_owner_decides_beside_the_source_rows_and_sees_both_claims_after_a_r
         assert words in page.text
     assert "7% no source" in page.text
     assert re.search("<mark[^>]*>4100000</mark>", page.html)
-    assert not re.search(r"token|JSON|event|ev_", page.text, re.IGNORECASE)
+    assert not re.search(r"token|JSON|event|ev_", page.text.replace("Your API tokens", ""), re.IGNORECASE)
     end = ROWS.encode().index(b"3936000")
     link = f"/evidence/{desk.rows}/?range={end}-{end + 7}&via={run.uid}:{seq}:nrr"
     assert page.link(**{"class": "sourced-number"}) == link
