@@ -19,7 +19,7 @@ from compaction.replay import Setup, Tally, replay
 from compaction.tokens import TokenCounter, estimate
 from compaction.wire import encodable
 from runs.ingest.reading import read_transcript
-from runs.ingest.transcript import Reply, Said, Transcript
+from runs.ingest.transcript import Reply, Result, Said, Transcript
 
 POLICIES = ("full", "truncate", "mask", "summarize", "structured")
 PRICE = PEAK_PRICES["deepseek-flash"][-1][1]
@@ -49,7 +49,7 @@ def as_messages(transcript: Transcript) -> list[Json]:
             ]
             texts = {"content": encodable(turn.content), "reasoning_content": encodable(turn.reasoning)}
             messages.append({"role": "assistant", **texts, "tool_calls": calls})
-        else:
+        elif isinstance(turn, Result):
             result = {"content": encodable(turn.text), "tool_call_id": str(turn.call), "failed": turn.failed}
             messages.append({"role": "tool", **result})
     return messages

@@ -101,6 +101,10 @@ def describe(event: e.Event) -> str:
             return f"Subtask {end.subtask} {'is run again' if end.again else end.status}"
         case e.RunResumed(limits=limits, budget_tokens=budget) if limits or budget:
             return "Resumed with new limits"
+        case e.SubtaskImported(run=run):
+            return f"Sub-agent imported as {run}"
+        case e.ImportAdvanced(parts=parts, total=total):
+            return f"Stored {parts:,} of the import's {total:,} parts"
         case e.SubtaskBilled(run=run):
             return f"A late cost of the subtask {run}"
         case e.EvidenceAged(refs=refs):

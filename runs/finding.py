@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 from django.db.models import QuerySet
 
 from access.actors import Actor
-from access.errors import NotFound
+from access.errors import Conflict, NotFound
 from runs.models import Run
 
 DAY_MS = 86_400_000
@@ -31,6 +31,8 @@ def find_run(actor: Actor, run_id: str) -> Run:
     run = runs.filter(uid=run_id).first() if re.fullmatch(r"\w{1,16}", run_id, re.ASCII) else None
     if run is None:
         raise NotFound(f"There is no run {run_id!r}. `agentops list` shows the ones there are.")
+    if run.status == "importing":
+        raise Conflict(f"The import of run {run_id} has not finished. If it was cut short, import the same file again.")
     return run
 
 

@@ -7,6 +7,7 @@ import click
 
 from access.actors import command_line_actor
 from access.errors import BadInput
+from agentops.cli.driving import input_option, named_values
 from agentops.cli.foreground import drive_new
 from agentops.cli.options import (
     detach_option,
@@ -22,8 +23,11 @@ from agentops.cli.options import (
 )
 from agentops.cli.output import json_option, paragraphs, report
 from runs.actions import NewLimits
+from runs.agents.folder import read_folder
 from runs.agents.text import decode_text
+from runs.agents.versions import deploy
 from runs.operating import forking, revising
+from runs.operating.adopting import Adopter
 from runs.operating.moving import Move
 
 # More than the largest budget holds, even as UTF-32.
@@ -34,6 +38,8 @@ _MOST_FILE_BYTES = 20_000_000
 @run_argument
 @step_option
 @event_option
+@click.option("--agent", metavar="FOLDER|NAME", help="For an imported run: the agent that goes on with it.")
+@input_option
 @click.option("--goal", type=filled, metavar="TEXT", help="Another goal.")
 @click.option("--instructions", type=click.Path(path_type=Path), metavar="FILE", help="Other instructions.")
 @move_options
@@ -48,6 +54,8 @@ def fork(
     run_id: str,
     step: int | None,
     seq: int | None,
+    agent: str | None,
+    inputs: tuple[str, ...],
     goal: str | None,
     instructions: Path | None,
     move: Move,
@@ -61,11 +69,17 @@ def fork(
     """Start a new run from a point of another, and drive it until it stops. Exits with 0 only if it completed."""
     require_one_point(step, seq)
     actor = command_line_actor()
+    if inputs and not agent:
+        raise click.UsageError("--input goes with --agent.")
+    if agent and (Path(agent) / "agent.toml").exists():
+        folder = read_folder(Path(agent))
+        agent, move = folder.definition.name, replace(move, version=deploy(actor, folder)[0].number)
     run = forking.fork(
         actor,
         run_id,
         step=step,
         seq=seq,
+        adopter=Adopter(agent, named_values(inputs)) if agent else None,
         goal=goal,
         instructions=_read(instructions) if instructions else None,
         move=move,

@@ -1,51 +1,78 @@
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import click
 
-from access.actors import command_line_actor
+from access.actors import Actor, command_line_actor
 from access.errors import BadInput
-from agentops.cli.output import json_option, note, progress
+from agentops.cli.output import json_option, note, print_bytes, progress
 from agentops.cli.reading import print_runs
 from runs.audit.bundle import is_bundle
 from runs.audit.importing import import_bundle
-from runs.ingest.importing import import_transcript
-from runs.ingest.reading import MAX_FILE_BYTES
+from runs.ingest.exporting import export_messages
+from runs.ingest.importing import Imported, Outcome, import_file
+from runs.ingest.limits import MAX_UNPACKED_BYTES
+from runs.ingest.unpacking import BLOCK_BYTES, SUFFIXES, is_transcript_name
 
 
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @json_option
 def import_(files: tuple[Path, ...]) -> None:
-    """Import transcripts as runs. A file that cannot be read is reported, and the others still import."""
-    actor = command_line_actor()
-    runs = []
-    files_done = progress("Files")
-    for done, path in enumerate(files, 1):
-        try:
-            if is_bundle(path):
-                runs.append(import_bundle(actor, path))
+    """Import transcripts as runs, from files, folders and archives. One that cannot be read does not stop the rest."""
+    actor, paths = command_line_actor(), [found for path in files for found in _files_in(path)]
+    runs, refused, files_done = [], False, progress("Files")
+    for done, path in enumerate(paths, 1):
+        for outcome in _outcomes(actor, path):
+            if (imported := outcome.imported) is None:
+                note(f"Error: {outcome.refusal}")
+                refused = True
                 continue
-            imported = import_transcript(actor, str(path), _read(path), progress(f"{path}, messages"))
-        except BadInput as error:
-            note(f"Error: {error}")
-            continue
-        runs.append(imported.run)
-        for warning in imported.warnings:
-            note(f"Warning: {path}: {warning}")
-        if not imported.created:
-            note(f"{path} was imported before, as {imported.run.uid}.")
-        files_done(done, len(files))
+            runs.append(imported.run)
+            for warning in imported.warnings:
+                note(f"Warning: {outcome.name}: {warning}")
+            if not imported.created:
+                note(f"{outcome.name} was imported before, as {imported.run.uid}.")
+        files_done(done, len(paths))
     print_runs(actor, runs)
-    sys.exit(0 if len(runs) == len(files) else 1)
+    sys.exit(int(refused))
 
 
-def _read(path: Path) -> bytes:
-    if path.is_dir():
-        raise BadInput(f"{path} is a folder. Name the files in it, as in {path / '*.json'}.")
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@json_option
+def messages(run_id: str) -> None:
+    """Print a run's whole history as an OpenAI-style message list."""
+    print_bytes(export_messages(command_line_actor(), run_id))
+
+
+def _files_in(path: Path) -> list[Path]:
+    """A folder without any stays, to be reported in its turn."""
+    inside = path.rglob("*") if path.is_dir() else ()
+    return sorted(found for found in inside if is_transcript_name(found.name) and found.is_file()) or [path]
+
+
+def _outcomes(actor: Actor, path: Path) -> Iterator[Outcome]:
     try:
-        with path.open("rb") as file:
-            # One byte too many is enough for the reader to refuse it.
-            return file.read(MAX_FILE_BYTES + 1)
+        if path.is_dir():
+            raise BadInput(f"{path}: the folder holds no file that ends in {', '.join(sorted(SUFFIXES))}.")
+        if path.is_file() and is_bundle(path):
+            yield Outcome(str(path), Imported(import_bundle(actor, path), True, []))
+            return
+        with path.open("rb") as file, TemporaryFile() as copy:
+            source = file if path.is_file() else _copied(file, copy)
+            yield from import_file(actor, str(path), source, progress(f"{path}, parts stored"))
+    except BadInput as error:
+        yield Outcome(str(path), refusal=str(error))
     except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from None
+        yield Outcome(str(path), refusal=f"{path}: {error.strerror}.")
+
+
+def _copied(pipe: IO[bytes], copy: IO[bytes]) -> IO[bytes]:
+    """A pipe can be read only once. A little too much of it is enough to refuse it."""
+    while copy.tell() <= MAX_UNPACKED_BYTES and (block := pipe.read(BLOCK_BYTES)):
+        copy.write(block)
+    return copy

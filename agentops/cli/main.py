@@ -69,6 +69,7 @@ COMMANDS = {
     "origins": ("tracing", "origins", "Say where each argument of a call first appeared."),
     "effects": ("tracing", "effects", "Search or export what agents have changed, across runs."),
     "why": ("tracing", "why", "Say why a step did not act on a fact."),
+    "messages": ("importing", "messages", "Print a run as an OpenAI-style message list."),
     "import": ("importing", "import_", "Import transcripts as runs."),
     "verify": ("verifying", "verify", "Check hash chains and evidence, here or in an audit bundle."),
     "audit": ("auditing", "audit_", "Search or export the audit log."),

@@ -37,7 +37,7 @@ def reopen(session: Session, cause: str, prompt: Prompt, unanswered: Sequence[in
         tokens=state.overhead_tokens + total_tokens(messages),
         tokens_before=state.gauge.calibrated,
         ratio=state.gauge.ratio,
-        fates=tuple(_fates(before, messages, "its call was erased" if cause == "erasure" else "rolled back")),
+        fates=tuple(fates_of(before, messages, "its call was erased" if cause == "erasure" else "rolled back")),
         summaries=prompt.epoch.summaries if prompt.epoch else (),
     )
     session.journal.append(started)
@@ -83,14 +83,16 @@ def _without_orphans(messages: Iterable[Message], context: Context) -> Iterator[
             yield message
 
 
-def _fates(before: Sequence[Message], after: Sequence[Message], why_removed: str) -> Iterable[Fate]:
+def fates_of(
+    before: Sequence[Message], after: Sequence[Message], why_removed: str, why_shorter: str = "an earlier draft"
+) -> Iterable[Fate]:
     kept = {(message.seq, message.kind): message.tokens for message in after}
     for message in before:
         if (tokens := kept.get((message.seq, message.kind))) is None:
             yield Fate(message.seq, message.kind, "removed", why_removed, message.tokens, 0)
         else:
             smaller = tokens < message.tokens and message.kind not in epochs.FIXED
-            fate: tuple[Treatment, str] = ("referenced", "an earlier draft") if smaller else ("verbatim", "as it was")
+            fate: tuple[Treatment, str] = ("referenced", why_shorter) if smaller else ("verbatim", "as it was")
             yield Fate(message.seq, message.kind, *fate, message.tokens, tokens)
 
 

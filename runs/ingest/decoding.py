@@ -1,16 +1,23 @@
-"""From a file's bytes to the JSON that it holds, whatever the encoding, as one value or as JSON Lines."""
+"""From a file's bytes to the JSON that it holds, as one value or as JSON Lines."""
 
 import codecs
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise, repeat
+from os import SEEK_END
+from typing import IO
 
 from access.errors import BadInput
-from runs.ingest.fields import UnknownFormat
-from runs.ingest.limits import MAX_DEPTH, MAX_VALUES, check_count
+from runs.ingest.fields import Fields, UnknownFormat
+from runs.ingest.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_LINES, MAX_VALUES, check_count
 from runs.ingest.notes import Notes
 
-ARCHIVES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+# Parsed JSON takes several times the room of its text, so larger JSON Lines are never held whole.
+STREAM_ABOVE_BYTES = 4_000_000
+# Session logs can open with many records of bookkeeping.
+HEAD_RECORDS, HEAD_BYTES = 200, 20_000_000
 # Files joined with `cat` carry a byte-order mark at each seam.
 GAP = re.compile(r"[\s\ufeff]*")
 # The closing quote is optional so that a string without an end is scanned once, not from each escaped quote in it.
@@ -21,52 +28,123 @@ JSON = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class Document:
+    # For JSON Lines, the list of records; of a large file, only the first of them.
     value: object
-    # For JSON Lines, `value` is the list of records, and this holds the line on which each begins.
+    # For JSON Lines, the line on which each of those begins.
     lines: list[int] | None = None
+    # Reads a large file again from its start.
+    stream: Callable[[], Iterator[tuple[int, object]]] | None = None
+
+    @property
+    def head(self) -> list[object]:
+        """Enough records to tell the format by."""
+        return self.value[:HEAD_RECORDS] if isinstance(self.value, list) else [self.value]
+
+    def numbered(self) -> Iterator[tuple[int, object]]:
+        """Each record or item of a list, with its line, or 0 if the file is one value."""
+        if self.stream:
+            return self.stream()
+        return zip(self.lines or repeat(0), self.value if isinstance(self.value, list) else [self.value], strict=False)
+
+    def records(self) -> Iterator[Fields]:
+        for number, (line, value) in enumerate(self.numbered(), 1):
+            yield Fields.of(value, f"line {line}" if line else f"record {number}")
 
 
-def decode_document(data: bytes, notes: Notes) -> Document:
-    text = _decode_text(data).rstrip()
+def decode_document(file: IO[bytes], notes: Notes) -> Document:
+    """`file` is in UTF-8, and must stay open while the document is in use."""
+    size = file.seek(0, SEEK_END)
+    if size > STREAM_ABOVE_BYTES and _is_json_lines(file):
+        return _streamed(file, notes)
+    _check_size(size, "it")
+    file.seek(0)
+    found = list(_records(_text(file.read(), 1).rstrip(), 1, notes, is_last=True))
+    if not found:
+        raise BadInput("the file is empty.")
+    return Document(found[0][1]) if len(found) == 1 else _of_lines(found)
+
+
+def _of_lines(found: list[tuple[int, object]]) -> Document:
+    return Document([record for _, record in found], [line for line, _ in found])
+
+
+def _is_json_lines(file: IO[bytes]) -> bool:
+    lines = _filled_lines(file)
+    first, second = next(lines, None), next(lines, None)
+    try:
+        return bool(first and second and list(_records(first[1], first[0], Notes(), is_last=False)))
+    except BadInput:
+        return False
+
+
+def _streamed(file: IO[bytes], notes: Notes) -> Document:
+    file.seek(0)
+    check_count(sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b"")), "lines", MAX_LINES)
+    unused = [notes]
+
+    def stream() -> Iterator[tuple[int, object]]:
+        # However often the file is read, a cut-off line is noted once.
+        for (line, text), following in pairwise(chain(_filled_lines(file), [(0, "")])):
+            if following[0]:
+                yield from _records(text, line, notes, is_last=False)
+            else:
+                yield from _records(text.rstrip(), line, unused.pop() if unused else Notes(), is_last=True, begun=True)
+
+    head = []
+    for found in islice(stream(), HEAD_RECORDS):
+        head.append(found)
+        if file.tell() > HEAD_BYTES:
+            break
+    return replace(_of_lines(head), stream=stream)
+
+
+def _filled_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
+    file.seek(0)
+    for line, data in enumerate(iter(lambda: file.readline(MAX_FILE_BYTES + 1), b""), 1):
+        _check_size(len(data), f"line {line}")
+        if not GAP.fullmatch(text := _text(data, line)):
+            yield line, text
+
+
+def _check_size(size: int, what: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadInput(
+            f"{what} is larger than {MAX_FILE_BYTES // 1_000_000} MB, which is the limit for one JSON value. "
+            "Save it as JSON Lines, one message to a line."
+        )
+
+
+def _records(
+    text: str, first_line: int, notes: Notes, *, is_last: bool, begun: bool = False
+) -> Iterator[tuple[int, object]]:
     _check_value_count(text)
-    records: list[object] = []
-    lines: list[int] = []
-    line, start, end = 1, 0, 0
+    line, start, end, previous, count = first_line, 0, 0, 0, 0
     while (following := _skip_gap(text, end)) < len(text):
         line += text.count("\n", start, following)
         start = following
         try:
             record, end = _parse_record(text, start, line)
         except json.JSONDecodeError as error:
-            if not (records and line > lines[-1] and _is_cut_off_line(text, start, error)):
-                raise _syntax_error(error, opens_as_json=bool(records) or text[start] in "[{") from None
+            if not (is_last and (begun or count) and line > previous and _is_cut_off_line(text, start, error)):
+                is_json = bool(count) or first_line > 1 or text[start] in "[{"
+                raise _syntax_error(error, first_line, opens_as_json=is_json, is_last=is_last) from None
             notes.add(f"line {line}", "the last line is cut off, and was left out")
-            break
-        records.append(record)
-        lines.append(line)
-        check_count(len(records), "records")
-    if not records:
-        raise BadInput("the file is empty.")
-    return Document(records[0]) if len(records) == 1 else Document(records, lines)
+            return
+        previous, count = line, count + 1
+        check_count(count, "records", MAX_LINES)
+        yield line, record
 
 
-def _decode_text(data: bytes) -> str:
-    for magic, archive in ARCHIVES.items():
-        if data.startswith(magic):
-            raise BadInput(f"it is a {archive} file. Unpack it first.")
-    encoding = json.detect_encoding(data)
-    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+def _text(data: bytes, first_line: int) -> str:
     try:
-        text = decoder.decode(data)
+        text, used = codecs.utf_8_decode(data, "surrogatepass")
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, "replace").removeprefix("\ufeff")
-        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+        before = data[: error.start].decode(errors="replace").removeprefix("\ufeff")
+        line, column = before.count("\n") + first_line, len(before) - before.rfind("\n")
         raise BadInput(
-            f"line {line}, column {column}: byte 0x{error.object[error.start]:02x} is not valid "
-            f"{error.encoding.upper()}. Save the file as UTF-8."
+            f"line {line}, column {column}: byte 0x{data[error.start]:02x} is not valid UTF-8. Save the file as UTF-8."
         ) from None
-    ends_inside_a_character = bool(decoder.getstate()[0])
-    return text + "\ufffd" if ends_inside_a_character else text
+    return text.removeprefix("\ufeff") + ("\ufffd" if used < len(data) else "")
 
 
 def _check_value_count(text: str) -> None:
@@ -117,11 +195,13 @@ def _ends_early(error: json.JSONDecodeError) -> bool:
     return error.msg.startswith("Unterminated string") or bool(UNFINISHED_TOKEN.fullmatch(error.doc, error.pos))
 
 
-def _syntax_error(error: json.JSONDecodeError, *, opens_as_json: bool) -> BadInput:
-    place = f"line {error.lineno}, column {error.colno}"
+def _syntax_error(error: json.JSONDecodeError, first_line: int, *, opens_as_json: bool, is_last: bool) -> BadInput:
+    if not is_last and error.lineno > 1:
+        return BadInput(f"line {first_line}: the line ends before its JSON does.")
+    place = f"line {error.lineno + first_line - 1}, column {error.colno}"
     if not opens_as_json:
         return UnknownFormat(f"{place}: this is not JSON.")
-    if _ends_early(error):
+    if is_last and _ends_early(error):
         return BadInput(f"{place}: the file ends before its JSON does. It may have been cut off.")
     cause = error.msg.removesuffix(" at")
     return BadInput(f"{place}: not valid JSON ({cause[0].lower()}{cause[1:]}).")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from access.errors import BadInput
+from runs.ingest.limits import check_count
 
 KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 MAX_MODEL_NAME = 200
@@ -57,6 +58,14 @@ class Fields:
     def child(self, key: str, value: object) -> "Fields":
         return Fields.of(value, self.place, self._path_to(key))
 
+    def inner(self, key: str) -> "Fields":
+        return self.child(key, {} if self.get(key) is None else self.get(key))
+
+    def each(self, key: str) -> list["Fields"]:
+        items = self.items(key)
+        check_count(len(items), f"items in {key}")
+        return [self.child(f"{key}[{index}]", item) for index, item in enumerate(items)]
+
     def _path_to(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
 
@@ -83,6 +92,11 @@ def with_numbers(value: object) -> object:
 
 def model_name(value: object) -> str | None:
     return value if isinstance(value, str) and 0 < len(value) <= MAX_MODEL_NAME and value.isprintable() else None
+
+
+def as_written(value: object) -> str:
+    """Arguments or a result, which a file may hold as text or as JSON."""
+    return value if isinstance(value, str) else as_json(value)
 
 
 def as_json(value: object) -> str:

@@ -1,120 +1,89 @@
-"""Stores a transcript as a run, with the same events as one that ran here. All of it is stored, or none."""
+"""Imports files as runs. A file is read to its end before anything is stored, so a refusal leaves nothing behind."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import PurePath
-
-from django.db import IntegrityError
+from typing import IO
 
 from access.actors import Actor
-from access.models import Role
-from compaction.messages import MESSAGE_TOKENS, Span, as_text
-from compaction.prices import Usage
-from compaction.wire import make_reply
-from evidence.writing import JSON, TEXT, Draft
-from runs.engine.counting import token_counter
-from runs.ingest.reading import read_transcript
-from runs.ingest.transcript import Reply, Result, Said, Transcript
-from runs.models import Run
-from runs.record import events as e
-from runs.record.journal import Entry, Journal
+from access.errors import BadInput
+from access.models import Role, Workspace
+from runs.ingest.decoding import Document, decode_document
+from runs.ingest.notes import Notes
+from runs.ingest.reading import naming, read_document
+from runs.ingest.storing import Imported, Original, Progress, store
+from runs.ingest.unpacking import Opener, members
+
+__all__ = ["Imported", "Outcome", "import_file", "import_transcript"]
 
 
 @dataclass(frozen=True)
-class Imported:
-    run: Run
-    created: bool
-    warnings: list[str]
+class Outcome:
+    name: str
+    imported: Imported | None = None
+    refusal: str = ""
 
 
-def import_transcript(
-    actor: Actor, name: str, data: bytes, on_progress: Callable[[int, int], None] | None = None
-) -> Imported:
-    """The same bytes again give the existing run. `on_progress` gets the messages done and their total."""
+def import_file(actor: Actor, name: str, file: IO[bytes], on_progress: Progress | None = None) -> Iterator[Outcome]:
+    """One outcome for each run in it, or for each member of an archive that is refused. `file` must be seekable."""
     actor.require(Role.OPERATOR, "import a transcript")
-    workspace = actor.workspace
-    digest = workspace.digest(data).hex()
-    existing = Run.objects.filter(workspace=workspace, request_digest=digest).select_related("workspace")
-    if run := existing.first():
-        return Imported(run, False, [])
-    transcript = read_transcript(name, data)
-    journal = Journal.for_new_run(workspace, request_digest=digest)
-    # Hashing and compressing come first, so that the write lock is held only for the inserts.
-    entries = list(_entries(journal, actor, name, data, transcript, on_progress))
     try:
-        with journal.commit():
-            for payload, evidence in entries:
-                journal.append(payload, evidence)
-    except IntegrityError:
-        if run := existing.first():
-            return Imported(run, False, [])
-        raise
-    return Imported(journal.run, True, transcript.warnings)
-
-
-def _entries(
-    journal: Journal,
-    actor: Actor,
-    name: str,
-    data: bytes,
-    transcript: Transcript,
-    on_progress: Callable[[int, int], None] | None,
-) -> Iterator[Entry]:
-    goal = journal.prepare(transcript.goal)
-    yield e.RunCreated(actor.id, len(goal.content), e.as_name(transcript.model)), goal
-    yield e.SourceNamed(), journal.prepare(PurePath(name).name)
-    yield e.SourceFile(transcript.format), journal.prepare(data, TEXT)
-    converter = _Converter(journal)
-    for done, turn in enumerate(transcript.turns, 1):
-        if isinstance(turn, Said):
-            yield converter.said(turn)
-        elif isinstance(turn, Reply):
-            yield from converter.reply(turn)
+        with naming(name):
+            found = members(name, file)
+    except BadInput as refusal:
+        yield Outcome(name, refusal=str(refusal))
+        return
+    for member, opener in found:
+        try:
+            with naming(member):
+                runs = _import(actor, PurePath(member).name, opener, on_progress)
+        except BadInput as refusal:
+            yield Outcome(member, refusal=str(refusal))
         else:
-            yield converter.result(turn)
-        if on_progress:
-            on_progress(done, len(transcript.turns))
-    report = journal.prepare("\n".join(transcript.warnings)) if transcript.warnings else None
-    yield e.ImportFinished(transcript.total_usage, transcript.total_cost_usd), report
+            yield from (Outcome(member, imported) for imported in runs)
 
 
-class _Converter:
-    def __init__(self, journal: Journal) -> None:
-        self._prepare = journal.prepare
-        self._count = token_counter()
-        self._prompt_tokens = 0
-        self._tools: list[str] = []
+def import_transcript(actor: Actor, name: str, data: bytes) -> Imported:
+    """The file's first run. Raises BadInput if that is refused."""
+    first, *_ = import_file(actor, name, BytesIO(data))
+    if first.imported is None:
+        raise BadInput(first.refusal)
+    return first.imported
 
-    def _text(self, text: str) -> tuple[Draft, int]:
-        evidence = self._prepare(text)
-        tokens = MESSAGE_TOKENS + self._count(as_text(evidence.content))
-        self._prompt_tokens += tokens
-        return evidence, tokens
 
-    def said(self, said: Said) -> Entry:
-        evidence, tokens = self._text(said.text)
-        parts = (Span(evidence.ref, 0, len(evidence.content)),)
-        return e.MessageAdded("instructions" if said.role == "system" else "user", parts, tokens), evidence
+def _import(actor: Actor, name: str, opener: Opener, on_progress: Progress | None) -> list[Imported]:
+    notes, workspace = Notes(), actor.workspace
+    with opener() as file:
+        document = decode_document(file, notes)
+        first, *others = read_document(document, notes)
+        digest = _digest(workspace, document)
+        del document
+        runs = [store(actor, name, digest, first, Original.of(file), on_progress)]
+    for number, transcript in enumerate(others, 2):
+        transcript.warnings.append(f"The original file is kept with its first run, {runs[0].run.uid}.")
+        own_digest = workspace.digest(f"{digest}#{number}".encode()).hex()
+        runs.append(store(actor, f"{name}, run {number}", own_digest, transcript, None, on_progress))
+    return runs
 
-    def reply(self, turn: Reply) -> Iterator[Entry]:
-        reply = make_reply(turn.content, turn.reasoning, ((c.id, c.name, c.arguments) for c in turn.calls))
-        tokens = reply.tokens(self._count)
-        replied = e.ModelReplied(
-            epoch=0,
-            tokens=tokens,
-            calls=len(turn.calls),
-            model=e.as_name(turn.model),
-            usage=turn.usage or Usage(self._prompt_tokens, 0, tokens),
-            estimated=turn.usage is None,
-        )
-        self._prompt_tokens += tokens
-        self._tools = [e.as_name(call.name) for call in turn.calls]
-        yield replied, self._prepare(reply.encode(), JSON)
-        for position, call in enumerate(turn.calls):
-            arguments = self._prepare(call.arguments, JSON)
-            yield e.CallStarted(position, self._tools[position], len(arguments.content)), arguments
 
-    def result(self, turn: Result) -> Entry:
-        evidence, tokens = self._text(turn.text)
-        tool = "" if turn.call is None else self._tools[turn.call]
-        return e.ToolResult(turn.call, tool, len(evidence.content), tokens, "failed" if turn.failed else "ok"), evidence
+def _digest(workspace: Workspace, document: Document) -> str:
+    """Of the records, and not of how they were saved."""
+    hasher = workspace.hasher()
+    for _, record in document.numbered():
+        for piece in _pieces(record):
+            hasher.update(piece.encode())
+    return hasher.hexdigest()
+
+
+def _pieces(value: object) -> Iterator[str]:
+    """A record may be the whole file, of which no second copy is wanted in memory."""
+    if not isinstance(value, dict):
+        yield json.dumps(value, sort_keys=True) + "\n"
+        return
+    for key in sorted(value):
+        items = value[key] if isinstance(value[key], list) else [value[key]]
+        yield json.dumps([key, items is value[key], len(items)])
+        yield from (json.dumps(item, sort_keys=True) + "," for item in items)
+    yield "\n"

@@ -1,5 +1,6 @@
 """What every transcript reader produces, whatever the file's format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
@@ -37,16 +38,31 @@ class Result:
     failed: bool = False
 
 
-Turn = Said | Reply | Result
+@dataclass(frozen=True)
+class Compacted:
+    """The other agent rewrote its prompt, putting `summary` in place of what it dropped."""
+
+    summary: str = ""
+    # The first position dropped and the one after the last. None is all but the system messages.
+    dropped: tuple[int, int] | None = None
+    tokens_before: int = 0
+    usage: Usage | None = None
+    model: str | None = None
+
+
+Turn = Said | Reply | Result | Compacted
 
 
 @dataclass
 class Transcript:
     format: str
     goal: str
-    turns: list[Turn]
+    turns: Sequence[Turn]
     model: str | None = None
     # Totals for the whole run, from files that have no figures by step.
     total_usage: Usage | None = None
     total_cost_usd: Decimal | None = None
     warnings: list[str] = field(default_factory=list)
+    children: list["Transcript"] = field(default_factory=list)
+    # A trace's id, or a sub-agent's name.
+    name: str = ""

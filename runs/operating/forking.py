@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Any
 
 from access.actors import Actor
-from access.errors import Conflict
+from access.errors import BadInput, Conflict
 from access.ids import new_id
 from access.models import Role
 from compaction.messages import Span, joined
@@ -18,9 +18,10 @@ from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import FORK, Run
 from runs.operating import effects
+from runs.operating.adopting import Adopter, adopt, open_adopted, planned_adoption
 from runs.operating.moving import Move, append_move, planned
 from runs.operating.notes import checked_note, fitting
-from runs.operating.points import Point, find_point
+from runs.operating.points import Point, find_imported_point, find_point
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.once import created_once
@@ -37,6 +38,7 @@ def fork(
     *,
     step: int | None = None,
     seq: int | None = None,
+    adopter: Adopter | None = None,
     goal: str | None = None,
     instructions: str | None = None,
     move: Move | None = None,
@@ -47,12 +49,20 @@ def fork(
     key: str = "",
     leased: bool = False,
 ) -> Run:
-    """The same request again gives the same fork; another `key` gives another. `leased` is as for `start_run`."""
+    """The same request again gives the same fork; another `key` gives another. `leased` is as for `start_run`.
+
+    An imported run has no instructions, tools or model of ours, so it needs an `adopter`.
+    """
     actor.require(Role.OPERATOR, "fork a run")
     origin, move = find_run(actor, run_id), move or Move()
     require_clearance(actor, origin.label, f"Run {run_id}")
-    point, reason = find_point(origin, step=step, seq=seq), checked_note(reason)
-    budget = limits.budget_tokens or point.state.budget
+    if origin.status == "imported" and adopter is None:
+        raise Conflict(f"Run {run_id} was imported, so it has no tools to go on with. Name an agent that has some.")
+    if origin.status != "imported" and adopter:
+        raise BadInput(f"Run {run_id} has an agent already. Only an imported run is forked with another.")
+    adoption, reason = adopter and planned_adoption(actor, origin.workspace, adopter, move), checked_note(reason)
+    point = find_imported_point(origin, step) if adoption else find_point(origin, step=step, seq=seq)
+    budget = limits.budget_tokens or (adoption.moved.budget_tokens if adoption else point.state.budget)
     goal = goal and fitting(goal, "goal", budget // 5)
     instructions = instructions and fitting(instructions, "text of the instructions", budget // 2)
 
@@ -64,7 +74,9 @@ def fork(
                 actor.id, len(note.content), journal.run.uid, origin.uid, origin.head_seq, bool(journal.run.stub_ledger)
             )
             journal.append(forked, note)
-            if moved := planned(session, actor, move):
+            if adoption:
+                adopt(session, adoption)
+            elif moved := planned(session, actor, move):
                 append_move(session, moved)
             if limits != NO_LIMITS:
                 journal.append(e.RunResumed(actor.id, new_limits(state, limits), limits.budget_tokens))
@@ -75,13 +87,17 @@ def fork(
                 journal.append(e.GoalReplaced(actor.id, len(text.content)), text)
             for span in pins:
                 journal.append(e.Pinned(span, actor.id, shown=True))
+            if adoption:
+                open_adopted(session, session.prompt)
+                return journal.run
             # A stubbed fork replays the work, so word of what the origin went on to do would only steer it.
             told = [] if forked.stubbed else effects.tell_of(session, effects.effects_since(origin, point))
             notice = joined([f"[Forked] This run branches off {origin.uid} here.", *told]) if told else ()
             reopen(session, "fork", session.prompt, [call.call for call in point.state.open_calls], notice)
         return journal.run
 
-    choices = [goal, instructions, astuple(move), astuple(limits), pins, stub_effects, reason, key]
+    choices: list[object] = [goal, instructions, astuple(move), astuple(limits), pins, stub_effects, reason, key]
+    choices += [adoption.moved, adoption.inputs] if adoption else []
     run = created_once(actor.workspace, ["fork", actor.id, origin.uid, point.seq, *choices], create)
     if not leased:
         wake(run)

@@ -42,6 +42,14 @@ def find_point(run: Run, *, step: int | None = None, seq: int | None = None) -> 
     return Point(state.seq, state)
 
 
+def find_imported_point(run: Run, step: int | None) -> Point:
+    """After a step and whatever was said before the next."""
+    if step is None:
+        raise BadInput("Name the step after which to go on with an imported run.")
+    seq = _end_of_step(run, step)
+    return Point(seq, load_state(run, seq))
+
+
 def _end_of_step(run: Run, step: int) -> int:
     if not 0 <= step <= run.steps:
         raise NotFound(f"Run {run.uid} has no step {step}; it has {run.steps:,}, and 0 is its start.")

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from compaction.gauge import Gauge
 from compaction.policy import Summary
 from runs.record import events as e
 from runs.record.fold_branches import apply_branches
@@ -55,6 +56,11 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.rules_tokens, state.phase = created.rules_tokens, created.phase
             state.respond_ms, state.subtask, state.period = created.respond_ms, created.subtask, created.period
         case e.Moved() as moved:
+            if moved.agent:
+                # What another provider counted says nothing of the prompts to come.
+                state.agent, state.period, state.subtask, state.gauge = moved.agent, moved.period, "", Gauge()
+                state.concluded = state.open_failures_possible = False
+                state.through = ""
             if moved.agent_version != state.agent_version:
                 state.rules = [rule for rule in state.rules if rule.ref not in state.defined_rules]
                 state.defined_rules = []
@@ -115,11 +121,15 @@ def _apply_status(state: State, event: e.Event) -> None:
             state.status, state.cause, state.stopped_by, state.stop_ref = "imported", "", "", None
         case e.Connected(through=through):
             state.status, state.through = "imported", through
+        case e.ImportAdvanced(parts=parts):
+            state.status, state.imported_parts = "importing", parts
         case e.ImportFinished() as finished:
             state.status, state.open_calls = "imported", []
             if finished.usage is not None:
                 state.usage, state.estimated = finished.usage, False
-            state.priced_usd, state.unpriced = finished.cost_usd or Decimal(0), finished.cost_usd is None
+            if finished.cost_usd is not None:
+                state.priced_usd, state.unpriced = finished.cost_usd, False
+            state.unpriced |= not state.priced_usd
 
 
 def _apply_prompt(state: State, event: e.Event) -> None:

@@ -80,7 +80,7 @@ class Prompt:
         fresh = self.messages[len(self._encoded) :]
         self.preload(fresh)
         if not self._settings:
-            whole = self.epoch and read_json(self.epoch.settings, self._texts, msgspec.Raw)
+            whole = self.epoch and self.epoch.settings and read_json(self.epoch.settings, self._texts, msgspec.Raw)
             self._settings = bytes(whole) if whole else msgspec.json.encode({"model": self._run.model})
             self._hasher.update(body_opening(self._settings))
         for message in fresh:

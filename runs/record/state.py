@@ -121,6 +121,7 @@ class State(Struct, omit_defaults=True):
     source_name: str | None = None
     # How the events of a run that is driven elsewhere come in, while they may.
     through: str = ""
+    imported_parts: int = 0
     goal: Span | None = None
     inputs: Span | None = None
     instructions: Span | None = None

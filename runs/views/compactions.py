@@ -23,6 +23,7 @@ _EXPLANATIONS = {
     "overflow": "The provider refused the request as too long, so the budget was lowered.",
     "threshold": "The history had passed the size at which this agent summarises.",
     "client": "The client sent a history that does not carry on from its last request.",
+    "imported": "The agent that made this transcript rewrote its prompt here.",
     "mask": "The mask policy hides all but the latest results, a step at a time.",
 }
 

@@ -119,7 +119,7 @@ def overview(run: Run, state: State) -> Overview:
     ends = decoded(stored(run).filter(seq__in=range(first, first + _OPENING_EVENTS)))
     if run.status == "imported":
         # Not always its last event, as notes may follow.
-        ends += decoded(stored(run, e.ImportFinished))
+        ends += decoded(stored(run, e.SourceFile, e.ImportFinished).order_by("seq"))
     by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated | e.Forked)), "")
     source = next((event for event in ends if isinstance(event.payload, e.SourceFile)), None)
     warnings = next((event.evidence for event in ends if isinstance(event.payload, e.ImportFinished)), None)

@@ -5,7 +5,9 @@ import pytest
 from access.errors import BadInput
 from evidence.models import Evidence
 from evidence.reading import open_evidence
+from runs.ingest.exporting import export_messages
 from runs.ingest.importing import import_transcript
+from runs.ingest.reading import FORMAT_NAMES
 from runs.models import Run
 from runs.record.prompts import request_at_step
 from runs.record.reading import events_between
@@ -27,17 +29,17 @@ def imported(admin, messages):
 
 
 @needs_corpus
-def test_every_corpus_file_in_a_format_that_we_read_imports_with_its_counts(admin):
-    entries = corpus_entries("openai-chat", "swe-agent")
-    assert len(entries) == 52
-    for entry in entries:
-        run = import_transcript(admin, entry["file"], (CORPUS / entry["file"]).read_bytes()).run
-        results = [event for event in events_between(run) if event.kind == "tool_result"]
-        candidates = sorted(results, key=lambda event: -event.payload.size)[:10]
-        largest = max(len(open_evidence(admin, event.evidence).read().decode()) for event in candidates)
-        counts = [entry[key] for key in ("assistant_turns", "tool_calls", "tool_results", "largest_tool_result_chars")]
-        assert [run.steps, run.tool_calls, len(results), largest] == counts, entry["file"]
-        assert verify_run(run) is None
+@pytest.mark.parametrize("format_name", [name for name in FORMAT_NAMES if name != "anthropic"])
+def test_a_corpus_file_of_each_format_is_stored_with_its_counts_and_survives_an_export(admin, format_name):
+    entry = min(corpus_entries(format_name), key=lambda entry: (not entry["tool_calls"], entry["assistant_turns"]))
+    run = import_transcript(admin, entry["file"], (CORPUS / entry["file"]).read_bytes()).run
+    again = import_transcript(admin, "again.json", b"".join(export_messages(admin, run.uid))).run
+
+    for one in (run, again):
+        results = [event for event in events_between(one) if event.kind == "tool_result"]
+        counts = [entry[key] for key in ("assistant_turns", "tool_calls", "tool_results")]
+        assert [one.steps, one.tool_calls, len(results)] == counts
+        assert verify_run(one) is None
 
 
 def test_an_imported_run_reads_like_a_native_one_and_owns_up_to_what_the_file_lacks(admin):

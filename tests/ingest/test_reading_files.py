@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from runs.ingest.limits import MAX_DEPTH, MAX_MESSAGES, MAX_VALUES
-from runs.ingest.reading import MAX_FILE_BYTES
+from runs.ingest.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_LINES, MAX_MESSAGES, MAX_VALUES
 from tests.support.transcripts import assistant, call, chat, json_lines, read, refusal, tool, user
 
 LINES = json_lines(chat())
@@ -46,7 +45,7 @@ def test_a_last_line_cut_at_any_byte_is_left_out_with_a_warning(encoding):
         (f'{LINES}{{"role": user}}'.encode(), "line 6, column 10: not valid JSON"),
         (f'{LINES}\n{{"role": "user"}}'.encode(), "message 6 (line 7), field content"),
         (b"[" + b"9" * 5000 + b"]", "too many digits"),
-        (gzip.compress(b"[]", mtime=0), "it is a gzip file"),
+        (gzip.compress(b"[]", mtime=0)[:-3], "may be damaged or cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -57,14 +56,14 @@ def test_an_unreadable_file_is_refused_with_place_and_cause(data, expected):
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
-        (lambda: bytes(MAX_FILE_BYTES + 1), "larger than 100 MB"),
+        (lambda: b"[" * (MAX_FILE_BYTES + 1), "larger than 100 MB"),
         (lambda: b"[" * 100_000, "nested more than 100 deep"),
         (lambda: b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1), "nested more than 100 deep"),
         (lambda: b"[" + b"0," * MAX_VALUES + b"0]", "more than 3,000,000 JSON values"),
-        (lambda: [user("")] * (MAX_MESSAGES + 1), "more than 100,000 messages"),
-        (lambda: [user([""] * (MAX_MESSAGES + 1))], "more than 100,000 parts"),
-        (lambda: b"{}\n" * (MAX_MESSAGES + 1), "more than 100,000 records"),
-        (lambda: [assistant(*[{"name": "ls"}] * (MAX_MESSAGES + 1))], "more than 100,000 tool calls"),
+        (lambda: [user("")] * (MAX_MESSAGES + 1), "more than 250,000 messages"),
+        (lambda: [user([""] * (MAX_MESSAGES + 1))], "more than 250,000 parts"),
+        (lambda: b"{}   \n" * (MAX_LINES + 1), "more than 1,000,000 lines"),
+        (lambda: [assistant(*[{"name": "ls"}] * (MAX_MESSAGES + 1))], "more than 250,000 tool calls"),
     ],
 )
 def test_limits(make, expected):

@@ -1,12 +1,17 @@
 """Whatever is done to a file, the reader gives a sound transcript or a refusal."""
 
+import gzip
 import json
+import os
 
+import pytest
+import zstandard
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from access.errors import BadInput
-from runs.ingest.transcript import Reply, Result
+from runs.ingest.transcript import Compacted, Reply, Result
+from tests.support.agent_logs import LOGS
 from tests.support.transcripts import assistant, call, chat, json_lines, read, swe_run, tool, user
 
 RICH = [
@@ -17,14 +22,17 @@ RICH = [
     tool("a"),
 ]
 SAMPLES = [chat(), {"system": "Hi", "model": "m", "messages": RICH}, swe_run(), {"history": swe_run()["history"]}]
+SAMPLES += LOGS.values()
 FILES = [json.dumps(sample).encode() for sample in SAMPLES] + [json_lines(RICH).encode(e) for e in ("utf-8", "utf-16")]
+FILES += [pack(FILES[0]) for pack in (lambda data: gzip.compress(data, mtime=0), zstandard.compress)]
 WORDS = st.sampled_from(["", "\0\ud800", "a", "role", "type", "text", "content", "assistant", "tool", "thinking"])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
     max_leaves=4,
 )
-quick = settings(max_examples=300, deadline=None, database=None)
+EXAMPLES = int(os.environ.get("TEST_FUZZ_EXAMPLES", "300"))
+quick = settings(max_examples=EXAMPLES, deadline=None, database=None)
 
 
 def slots(node):
@@ -47,7 +55,7 @@ def assert_sound_or_refused(source):
             texts = [turn.content, turn.reasoning, *(text for made in turn.calls for text in vars(made).values())]
             assert all(isinstance(text, str) for text in texts)
             continue
-        assert isinstance(turn.text, str)
+        assert isinstance(turn.summary if isinstance(turn, Compacted) else turn.text, str)
         if isinstance(turn, Result) and turn.call is not None:
             assert turn.call in open_calls
             open_calls.remove(turn.call)
@@ -55,9 +63,10 @@ def assert_sound_or_refused(source):
             open_calls = set()
 
 
+@pytest.mark.parametrize("sample", SAMPLES)
 @seed(1)
-@quick
-@given(st.sampled_from(SAMPLES), st.data())
+@settings(quick, max_examples=EXAMPLES // 5)
+@given(st.data())
 def test_changed_values(sample, data):
     sample = json.loads(json.dumps(sample))
     for _ in range(data.draw(st.integers(1, 3))):

@@ -169,20 +169,18 @@ def test_several_conversations_are_refused(source):
 @pytest.mark.parametrize(
     "source",
     [
-        [user(), assistant(content=[{"type": "tool_use", "id": "a", "name": "ls", "input": {}}])],
         [user(), assistant(content=[{"toolUse": {"name": "ls"}}])],
         [user(), {"type": "function_call", "call_id": "a", "name": "ls", "arguments": "{}"}],
         [user(), assistant(toolCalls=[call()])],
         [{"role": "user", "parts": [{"text": "Hi"}]}],
         [{"type": "start", "prompt": [user()]}, {"type": "end"}],
-        {"trajectory_format": "mini-swe-agent-1", "messages": chat()},
         {"wrapped": swe_run()},
         [],
         7,
     ],
 )
 def test_other_formats_are_refused_with_those_that_are_read(source):
-    assert refusal(source).endswith("reads OpenAI-style message lists and SWE-agent trajectories.")
+    assert refusal(source).endswith("openai-chat, openhands, otlp, swe-agent.")
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def samples(run, by, text):
         *(e.CallInterrupted(0, "pay", "timeout", size), e.LateResult(1, "pay", "ok", size), e.ToolAttached(0, size)),
         *(kind(0, "pay", "happened", by, size) for kind in (e.CallSettled, e.CallChecked)),
         *(e.UndoOrdered(-1, "refund", size, by, deed), e.RepeatAllowed(by, size, deed)),
+        *(e.ImportAdvanced(1, 2), e.SubtaskImported(run=run.uid)),
         e.SubtaskStarted(0, "sales", run.uid, size, Limits(), "k"),
         e.SubtaskEnded(subtask="sales", run=run.uid, status="completed", size=size),
         e.SubtaskBilled(run=run.uid),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from secrets import token_hex
 from typing import Any
 
@@ -16,6 +17,7 @@ from access.models import Role
 from agentops.web.errors import status_of
 from agentops.web.forms import cleaned
 from agentops.web.operating_forms import ForkForm, ReviseForm, RollbackForm
+from agentops.web.pages.transcripts import continue_imported
 from agentops.web.requests import Request, query_number
 from compaction.messages import Span
 from runs import curating
@@ -57,7 +59,10 @@ def roll_back(request: Request, run_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def fork(request: Request, run_id: str) -> HttpResponse:
-    run, at = _open(request, run_id, "fork a run"), _point_asked(request)
+    run, at = find_run(request.actor, run_id), _point_asked(request)
+    request.actor.require(Role.OPERATOR, "fork a run")
+    if run.status == "imported":
+        return _respond(request, run, "continue", partial(continue_imported, request, run))
 
     def work(context: Context) -> Run | None:
         if not at and request.method != "POST":

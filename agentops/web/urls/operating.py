@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from agentops.web.pages import annotating, branching, comparing, resuming, run, steering, stopped
+from agentops.web.pages import annotating, branching, comparing, resuming, run, steering, stopped, transcripts
 
 _run = [
     path("pause/", steering.pause, name="pause"),
@@ -12,6 +12,7 @@ _run = [
     path("rollback/", branching.roll_back, name="rollback"),
     path("fork/", branching.fork, name="fork"),
     path("revise/", branching.revise, name="revise"),
+    path("messages/download/", transcripts.download_messages, name="messages-download"),
     path("strip/", run.strip_part, name="strip"),
     path("events/<ordinal:seq>/note/", annotating.add_note, name="add-note"),
     path("compare/", comparing.compare_runs, name="compare-runs"),

@@ -1,14 +1,15 @@
 """OpenAI-style message lists: bare, inside an object, or one message a line."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from access.errors import BadInput
-from compaction.prices import Usage, read_usage
 from runs.ingest.decoding import Document
-from runs.ingest.fields import Fields, UnknownFormat, dig, model_name, with_numbers
+from runs.ingest.fields import Fields, UnknownFormat, dig, model_name
 from runs.ingest.formats.chat_fields import checked_role, read_calls, read_content, read_reasoning, read_result_content
+from runs.ingest.formats.figures import reported_usage
 from runs.ingest.formats.message_search import Found, find_messages
 from runs.ingest.limits import MAX_MESSAGES, check_count
 from runs.ingest.notes import Notes
@@ -22,30 +23,26 @@ FOREIGN_FIELDS = ("parts", "toolCalls", "toolInvocations", "toolCallId", "functi
 FAILURE = re.compile(r"Error:|(?:<exception>.*?</exception>\s*)?<returncode>-?[1-9]\d*</returncode>")
 
 
-def read(document: Document, notes: Notes) -> Transcript | None:
-    if str(dig(document.value, "trajectory_format")).startswith("mini-swe-agent"):
-        raise UnknownFormat("it is a mini-swe-agent trajectory.")
+def read(document: Document, notes: Notes) -> list[Transcript]:
+    return read_list(document, notes, FORMAT, add_message)
+
+
+def read_list(
+    document: Document, notes: Notes, format_name: str, add: Callable[[Turns, Fields, Notes], None]
+) -> list[Transcript]:
+    """Finds the conversation, and leaves each message to `add`."""
     found = _find_conversation(document, notes)
     if found is None:
-        return None
+        return []
     messages = found.value if isinstance(found.value, list) else [found.value]
     check_count(len(messages), "messages")
-    builder = Turns(notes)
+    turns = Turns(notes)
     if system := _beside(found, "system"):
-        _add_outer_system_prompt(builder, system, messages, notes)
-    for index, value in enumerate(messages):
-        line = f" (line {document.lines[index]})" if document.lines else ""
-        _add_message(builder, Fields.of(value, f"message {index + 1}{line}"), notes)
-    turns = builder.in_order()
-    replies = [turn for turn in turns if isinstance(turn, Reply)]
-    has_usage_by_step = any(reply.usage for reply in replies)
-    return Transcript(
-        FORMAT,
-        goal=next((turn.text for turn in turns if isinstance(turn, Said) and turn.role == "user" and turn.text), ""),
-        turns=turns,
-        model=model_name(_beside(found, "model")) or next((reply.model for reply in replies if reply.model), None),
-        total_usage=None if has_usage_by_step else _usage(_beside(found, "usage"), "field usage", notes),
-    )
+        _add_outer_system_prompt(turns, system, messages, notes)
+    for number, (line, value) in enumerate((Document(messages) if found.keys else document).numbered(), 1):
+        add(turns, Fields.of(value, f"message {number}{f' (line {line})' if line else ''}"), notes)
+    usage = reported_usage(_beside(found, "usage"), "field usage", notes)
+    return [turns.transcript(format_name, model_name(_beside(found, "model")), usage)]
 
 
 def _find_conversation(document: Document, notes: Notes) -> Found | None:
@@ -83,11 +80,11 @@ def _add_outer_system_prompt(turns: Turns, system: object, messages: list[Any], 
         turns.add_said(Said("system", read_content(Fields({"content": system}, "the system prompt"), notes)))
 
 
-def _add_message(turns: Turns, message: Fields, notes: Notes) -> None:
+def add_message(turns: Turns, message: Fields, notes: Notes) -> None:
     role = checked_role(message)
     _check_fields(message, role)
     if role == "assistant":
-        usage = _usage(message.get("usage"), message.at("usage"), notes)
+        usage = reported_usage(message.get("usage"), message.at("usage"), notes)
         content, model = read_content(message, notes), model_name(message.get("model"))
         turns.add_reply(Reply(content, read_reasoning(message), read_calls(message), usage, model))
     elif role in ("tool", "function"):
@@ -109,10 +106,3 @@ def _check_fields(message: Fields, role: str) -> None:
         raise BadInput(f"{message.at('content')}: missing from a {role} message.")
     if role != "assistant" and (message.get("tool_calls") or message.get("function_call")):
         raise BadInput(f"{message.at('role')}: a {role} message holds tool calls, which only the assistant makes.")
-
-
-def _usage(reported: object, place: str, notes: Notes) -> Usage | None:
-    usage = read_usage(with_numbers(reported))
-    if usage is None and isinstance(reported, dict) and any(reported.values()):
-        notes.add(place, "usage without a count in prompt_tokens was ignored")
-    return usage

@@ -8,15 +8,14 @@ import json
 import re
 from collections import defaultdict, deque
 from contextlib import suppress
-from decimal import Decimal
 from itertools import takewhile, zip_longest
 from typing import Any
 
 from access.errors import BadInput
-from compaction.prices import read_usage
 from runs.ingest.decoding import Document
 from runs.ingest.fields import Fields, as_json, dig, model_name, with_numbers
 from runs.ingest.formats.chat_fields import checked_role, read_calls, read_content, read_reasoning
+from runs.ingest.formats.figures import cost, counted
 from runs.ingest.formats.message_search import role_of
 from runs.ingest.limits import check_count
 from runs.ingest.notes import Notes
@@ -26,34 +25,24 @@ from runs.ingest.transcript import Call, Reply, Said, Transcript
 FORMAT = "swe-agent"
 DESCRIPTION = "SWE-agent trajectories"
 COMMAND_NAME = re.compile(r"\s*([A-Za-z_][\w-]{0,63})(?:\s|$)", re.ASCII)
-# Far above any real run, and low enough for a money column.
-MAX_COST_USD = 1_000_000
 # The configuration is a few pages of templates. It is parsed only for the model's name.
 MAX_CONFIG_CHARS = 1_000_000
 
 
-def read(document: Document, notes: Notes) -> Transcript | None:
+def read(document: Document, notes: Notes) -> list[Transcript]:
     run = _find_run(document.value)
     if run is None:
-        return None
+        return []
     steps = _numbered(run, "trajectory", "trajectory step")
     history = _numbered(run, "history", "history message") or _first_prompt(steps)
     opening = list(takewhile(lambda message: not _is_reply(message), history))
     turns = Turns(notes)
-    goal = _add_opening(turns, opening, notes)
+    _add_opening(turns, opening, notes)
     _add_steps(turns, steps or _steps_from(history[len(opening) :], notes), history)
     stats = with_numbers(dig(run.values, "info", "model_stats"))
-    return Transcript(
-        FORMAT,
-        goal,
-        turns.in_order(),
-        model=_model(run.get("replay_config")),
-        total_usage=read_usage(
-            {"prompt_tokens": dig(stats, "tokens_sent"), "completion_tokens": dig(stats, "tokens_received")}
-        ),
-        # `total_cost` covers the whole batch that the run was part of.
-        total_cost_usd=_cost(dig(stats, "instance_cost")),
-    )
+    usage = counted(dig(stats, "tokens_sent"), dig(stats, "tokens_received"))
+    # `total_cost` covers the whole batch that the run was part of.
+    return [turns.transcript(FORMAT, _model(run.get("replay_config")), usage, cost(dig(stats, "instance_cost")))]
 
 
 def _find_run(value: Any) -> Fields | None:
@@ -100,17 +89,16 @@ def _is_reply(message: Fields) -> bool:
     return role_of(message.values) == "assistant" and not message.get("is_demo")
 
 
-def _add_opening(turns: Turns, opening: list[Fields], notes: Notes) -> str:
-    """Returns the task. A demonstration was part of the prompt, but its steps are not this run's."""
-    goal = ""
+def _add_opening(turns: Turns, opening: list[Fields], notes: Notes) -> None:
+    """A demonstration was part of the prompt, but its steps are not this run's."""
     for message in opening:
         text, role = read_content(message, notes), checked_role(message)
         if message.get("is_demo") and role == "assistant":
             notes.add(message.place, "a demonstration's reply is shown as a user message, not as a step")
-        elif role == "user" and not message.get("is_demo"):
-            goal = goal or text
-        turns.add_said(Said("system" if role in ("system", "developer") else "user", text))
-    return goal
+        turns.add_said(
+            Said("system" if role in ("system", "developer") else "user", text),
+            may_be_goal=role == "user" and not message.get("is_demo"),
+        )
 
 
 def _steps_from(history: list[Fields], notes: Notes) -> list[Fields]:
@@ -153,8 +141,3 @@ def _model(config: object) -> str | None:
         with suppress(ValueError, RecursionError):
             config = json.loads(config)
     return model_name(dig(config, "agent", "model", "name"))
-
-
-def _cost(value: Any) -> Decimal | None:
-    """SWE-agent writes zero for replays and for models that it has no price for."""
-    return Decimal(str(value)) if type(value) in (int, float) and 0 < value <= MAX_COST_USD else None

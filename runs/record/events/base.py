@@ -13,7 +13,9 @@ from access.errors import Refusal
 from compaction.messages import Span
 from runs.clock import as_datetime
 
-Status = Literal["queued", "running", "waiting", "paused", "halted", "failed", "completed", "cancelled", "imported"]
+Status = Literal[
+    "queued", "running", "waiting", "paused", "halted", "failed", "completed", "cancelled", "importing", "imported"
+]
 # ok and failed came from the tool; passing is a failure that may be tried again; a refused call never ran.
 Outcome = Literal["ok", "failed", "passing", "refused"]
 

@@ -152,6 +152,12 @@ class SubtaskBilled(Payload, frozen=True, kw_only=True):
     estimated: bool = False
 
 
+class SubtaskImported(SubtaskBilled, frozen=True, kw_only=True):
+    """A sub-agent of an imported run, and what it spent."""
+
+    KIND = "subtask_imported"
+
+
 class SubtaskEnded(SubtaskBilled, frozen=True, kw_only=True):
     """Its result, or why it has none."""
 

@@ -97,6 +97,9 @@ class Moved(Payload, frozen=True):
     respond_ms: int
     # Whether requests change, which they do not with the endpoint alone.
     new_epoch: bool
+    # Set when an agent takes over the fork of an imported run.
+    agent: str = ""
+    period: str = ""
 
 
 class HoldLifted(Payload, frozen=True):
@@ -123,7 +126,7 @@ class SourceNamed(Payload, frozen=True):
 
 
 class SourceFile(Payload, frozen=True):
-    """The imported file, byte for byte."""
+    """The imported file, unpacked and in UTF-8; of a large one, the next piece."""
 
     KIND = "source_file"
     format: str
@@ -134,6 +137,14 @@ class Connected(Payload, frozen=True):
 
     KIND = "connected"
     through: Literal["gateway", "traces"]
+
+
+class ImportAdvanced(Payload, frozen=True):
+    """Ends each commit of a long import but the last, so that one that is cut short can be taken up again."""
+
+    KIND = "import_advanced"
+    parts: int
+    total: int
 
 
 class ImportFinished(Payload, frozen=True):
