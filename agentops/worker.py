@@ -14,6 +14,7 @@ from agentops.celery import app, send_wake_ups, stopping
 from evidence.search import indexing
 from runs.audit import sealing
 from runs.engine import sweeper
+from runs.ingest.live import settling
 from runs.notifying import delivering, digests
 from runs.retention import sweeping
 from runs.schedules import starting
@@ -42,6 +43,7 @@ def start_worker(threads: int) -> threading.Thread:
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
     threading.Thread(target=_notify_until_stopped, name="notifier", daemon=True).start()
+    threading.Thread(target=_settle_until_stopped, name="traces", daemon=True).start()
     return consumer
 
 
@@ -65,6 +67,18 @@ def _notify_until_stopped() -> None:
         _tried("Sending digests", lambda: digests.send_due(served_url()))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
+
+
+def _settle_until_stopped() -> None:
+    while not stopping.is_set():
+        _tried("Recording traces", _settle_traces)
+        give_back_connection()
+        stopping.wait(SWEEP_SECONDS)
+
+
+def _settle_traces() -> None:
+    while settling.settle_due() and not stopping.is_set():
+        pass
 
 
 def _send_webhooks() -> None:

@@ -1,6 +1,8 @@
 """How large a request's body may be. Django stores a whole body before any middleware runs, so this acts earlier."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
+from runs.ingest.live.wire import MAX_REQUEST_BYTES
 from typing import Any
 
 from django.conf import settings
@@ -17,7 +19,13 @@ Application = Callable[[Message, Receive, Any], Awaitable[None]]
 
 
 def body_limit(path: str) -> int:
-    return MAX_UPLOAD_BYTES if path == reverse("upload") else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    return _larger_limits().get(path, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
+@cache
+def _larger_limits() -> dict[str, int]:
+    limits = {"upload": MAX_UPLOAD_BYTES, "api.import_transcripts": MAX_FILE_BYTES, "traces": MAX_REQUEST_BYTES}
+    return {reverse(name): limit for name, limit in limits.items()}
 
 
 def declared_size(content_length: str | bytes | None) -> int:

@@ -17,6 +17,7 @@ from evidence.models import Blob, Erasure, Evidence
 from evidence.writing import Draft
 from runs.agents.versions import unpack
 from runs.describing import counted
+from runs.ingest.live.models import HeldSpan
 from runs.models import AgentVersion, DraftComment, Hold, KeptAnswer, MetricDefinition, StoredEvent
 from runs.retention.models import LegalHold
 from runs.schedules.models import Schedule, ScheduledStart
@@ -53,7 +54,7 @@ _PLACES = (
     _Place("reasons for erasures", Erasure, ("reason",)),
     _Place("answers that the API keeps for a repeat", KeptAnswer, ("body",)),
 )
-_MODELS: list[type[Model]] = [Blob, Evidence, AuditEntry, *(place.model for place in _PLACES)]
+_MODELS: list[type[Model]] = [Blob, Evidence, AuditEntry, HeldSpan, *(place.model for place in _PLACES)]
 TABLES = [model._meta.db_table for model in _MODELS]
 
 

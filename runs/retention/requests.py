@@ -14,6 +14,7 @@ from evidence.models import Erasure, Evidence
 from evidence.reading import open_evidence
 from runs.describing import counted
 from runs.finding import find_run
+from runs.ingest.live import settling
 from runs.models import Run, StoredEvent
 from runs.record.journal import Journal
 from runs.record.state import FINAL
@@ -26,6 +27,7 @@ from runs.retention.receipts import Receipt
 def begin(actor: Actor, what: str, reason: str) -> Erasure:
     if not (reason := screen_of(actor.workspace).text(audit.checked_reason(reason))):
         raise BadInput("Give a reason, such as the number of the request: it goes on the receipt.")
+    settling.empty(actor.workspace)
     erasure = new_erasure(actor.workspace, actor.id, reason=reason)
     with write_transaction():
         erasure.save()

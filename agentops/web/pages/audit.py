@@ -11,6 +11,8 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from access.actors import Actor
+from django.http import HttpRequest
 from access.errors import BadInput
 from access.models import Role
 from agentops.web.forms import cleaned
@@ -65,9 +67,13 @@ def seal(request: Request) -> HttpResponseBase:
 
 @require_safe
 def bundle(request: Request, run_id: str) -> HttpResponseBase:
-    run = find_run(request.actor, run_id)
+    return bundle_response(request, request.actor, run_id)
+
+
+def bundle_response(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponseBase:
+    run = find_run(actor, run_id)
     with ExitStack() as stack:
-        export_bundle(request.actor, run.uid, file := stack.enter_context(tempfile.TemporaryFile()))
+        export_bundle(actor, run.uid, file := stack.enter_context(tempfile.TemporaryFile()))
         stack.pop_all()
     return attachment(request, _drained(file), file.seek(0, 2), f"{run.uid}.zip")
 
