@@ -14,7 +14,7 @@ Schema = dict[str, Any]
 _REF = "#/components/schemas/{name}"
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _GIVEN = {
-    "application/json": {"schema": {"type": "object"}},
+    "application/json": {"schema": {"type": ["object", "array"]}},
     "text/event-stream": {"schema": {"type": "object", "properties": {"data": {"type": "string"}}}},
 }
 _KEY = {

@@ -10,7 +10,7 @@ from access.actors import Actor, command_line_actor
 from access.errors import BadInput
 from agentops.cli.output import json_option, note, print_bytes, progress
 from agentops.cli.reading import print_runs
-from runs.audit.bundle import is_bundle
+from runs.audit.bundle import ends_as_bundle
 from runs.audit.importing import import_bundle
 from runs.ingest.exporting import export_messages
 from runs.ingest.importing import Imported, Outcome, import_file
@@ -59,10 +59,10 @@ def _outcomes(actor: Actor, path: Path) -> Iterator[Outcome]:
     try:
         if path.is_dir():
             raise BadInput(f"{path}: the folder holds no file that ends in {', '.join(sorted(SUFFIXES))}.")
-        if path.is_file() and is_bundle(path):
-            yield Outcome(str(path), Imported(import_bundle(actor, path), True, []))
-            return
         with path.open("rb") as file, TemporaryFile() as copy:
+            if path.is_file() and ends_as_bundle(file):
+                yield Outcome(str(path), Imported(import_bundle(actor, path), True, []))
+                return
             source = file if path.is_file() else _copied(file, copy)
             yield from import_file(actor, str(path), source, progress(f"{path}, parts stored"))
     except BadInput as error:

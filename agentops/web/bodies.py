@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cache
-from runs.ingest.live.wire import MAX_REQUEST_BYTES
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
 
 from runs.ingest.limits import MAX_FILE_BYTES
+from runs.ingest.live.wire import MAX_REQUEST_BYTES
 
 # One transcript of the largest size, and the form around it.
 MAX_UPLOAD_BYTES = MAX_FILE_BYTES + 100_000

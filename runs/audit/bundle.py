@@ -20,6 +20,7 @@ FORMAT, VERSION = "agentops-bundle", 1
 MANIFEST, SIGNATURE = "manifest.json", "manifest.sig"
 # Of the manifest, and of one event.
 MAX_JSON_BYTES = 64 * 1024 * 1024
+_LAST_ENTRY_BYTES = 1000
 _MEMBER = re.compile(r"manifest\.(json|sig)|runs/\w{1,16}\.jsonl|evidence/ev_[a-z2-7]{12}", re.ASCII)
 
 Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_]{0,16}\Z")]
@@ -129,6 +130,12 @@ _DAMAGE = (zipfile.BadZipFile, EOFError, OSError, ValueError, NotImplementedErro
 
 def is_bundle(path: Path) -> bool:
     return path.suffix == ".zip" or (path.is_file() and zipfile.is_zipfile(path))
+
+
+def ends_as_bundle(file: IO[bytes]) -> bool:
+    """Tells a bundle from a zip of transcripts without reading its directory: the signature is its last member."""
+    file.seek(max(file.seek(0, 2) - _LAST_ENTRY_BYTES, 0))
+    return re.search(rb"PK\x01\x02.{42}" + re.escape(SIGNATURE.encode()), file.read(), re.DOTALL) is not None
 
 
 @contextmanager

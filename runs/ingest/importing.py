@@ -10,6 +10,7 @@ from typing import IO
 from access.actors import Actor
 from access.errors import BadInput
 from access.models import Role, Workspace
+from runs.audit.bundle import ends_as_bundle
 from runs.ingest.decoding import Document, decode_document
 from runs.ingest.notes import Notes
 from runs.ingest.reading import naming, read_document
@@ -31,6 +32,8 @@ def import_file(actor: Actor, name: str, file: IO[bytes], on_progress: Progress 
     actor.require(Role.OPERATOR, "import a transcript")
     try:
         with naming(name):
+            if ends_as_bundle(file):
+                raise BadInput("it is an audit bundle. An admin imports one with `agentops import`, on the server.")
             found = members(name, file)
     except BadInput as refusal:
         yield Outcome(name, refusal=str(refusal))

@@ -643,6 +643,63 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Trace",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("trace_id", models.CharField(max_length=32)),
+                ("sender", models.CharField(max_length=64)),
+                ("has_root", models.BooleanField(default=False)),
+                ("closed", models.IntegerField(default=0)),
+                ("recorded", models.IntegerField(default=0)),
+                ("open_bytes", models.BigIntegerField(default=0)),
+                ("due_ms", models.BigIntegerField(db_index=True, null=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HeldSpan",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "trace_id", "span_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("span_id", models.CharField(max_length=16)),
+                ("batch", models.IntegerField()),
+                ("start_ns", models.BigIntegerField()),
+                ("size", models.IntegerField()),
+                ("sealed", models.BinaryField(null=True)),
+                (
+                    "trace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="spans",
+                        to="runs.trace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Webhook",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -777,6 +834,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="storedevent",
             index=models.Index(fields=["run", "kind", "step"], name="events_by_kind"),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=models.UniqueConstraint(fields=("workspace", "trace_id"), name="one_trace_by_id"),
         ),
         migrations.AddIndex(
             model_name="delivery",

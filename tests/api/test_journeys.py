@@ -1,11 +1,15 @@
 """What people do on the pages, done through the API."""
 
+import json
 from decimal import Decimal
+from io import BytesIO
 
 from access.models import Role
+from runs.audit.bundle import open_bundle
 from runs.models import Run
 from tests.support.agents import REFUND, budget, call, filler
 from tests.support.reporting import FIRST, Desk, write
+from tests.support.transcripts import chat, user
 
 
 def test_a_run_is_started_approved_rolled_back_forked_and_costed(lab, admin, api, api_for):
@@ -70,6 +74,22 @@ def test_a_report_is_reviewed_as_the_member_whose_token_it_is(lab, api_for):
     assert finance(f"POST {at}deliverable/accept/", {"version": 3})["accepted"]
     assert b"Thanks." in b"".join(other.raw(f"GET {at}deliverable/export/"))
     assert len(other("GET reports/")["items"]) == 1
+
+
+def test_a_transcript_is_imported_continued_and_bundled(lab, api):
+    lab.start(call("look", what="ledger"))
+    large = json.dumps([user("Count. " * 500_000), *chat()]).encode()
+    first, again = (api("POST imports/", large, name="run.json")["items"][0] for _ in range(2))
+    assert (first["created"], again["created"], again["run"]["id"]) == (True, False, first["run"]["id"])
+    assert "run.json: " in api("POST imports/", b"{", 400, name="run.json")["detail"]
+
+    run = api("POST imports/", chat())["items"][0]["run"]["id"]
+    fork = api(f"POST runs/{run}/fork/", {"step": 1, "agent": "clerk", "inputs": {"world": str(lab.world)}}, 201)
+    assert (fork["agent"], fork["origin"]) == ("clerk", run)
+    bundle = b"".join(api.raw(f"GET runs/{run}/bundle/"))
+    with open_bundle(BytesIO(bundle)) as opened:
+        assert (opened.manifest.run, opened.check().lines) == (run, [])
+    assert "it is an audit bundle" in api("POST imports/", bundle, 400)["detail"]
 
 
 def test_an_admin_sets_policies_and_erases(lab, api):

@@ -12,11 +12,15 @@ from evidence.models import Evidence
 from runs.gateway.answers import Answer
 from runs.gateway.recording import Exchange, record
 from runs.models import Run, StoredEvent
+from runs.operating.adopting import Adopter
+from runs.operating.forking import fork
 from runs.record import events as e
 from runs.record.prompts import request_at_step
-from runs.record.reading import decoded, stored
+from runs.record.reading import decoded, load_state, stored
 from runs.record.verify import verify_run
+from tests.support.agents import call
 from tests.support.crawling import crawl, pages_of
+from tests.support.deepseek import validate
 from tests.web.site import Page, client_for, exchange
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -169,3 +173,21 @@ def test_an_odd_message_is_still_recorded(admin, message):
     chat.step(1)
     assert verify_run(Run.objects.get()) is None
     assert request_at_step(chat.run, chat.run.steps).body
+
+
+def test_an_agent_goes_on_with_a_gateway_run_which_itself_still_grows(lab, admin):
+    lab.start(call("look", what="ledger"))
+    chat = Chat(admin)
+    for number in range(4):
+        chat.step(number, tools=[{"type": "function", "function": {"name": "theirs"}}])
+        if number == 2:
+            chat.messages[2:4] = [user("Summary: one thing was seen.")]
+    for step in (1, 4):
+        adopter = Adopter("clerk", {"world": str(lab.world)})
+        run = lab.go_on(fork(admin, chat.run.uid, step=step, adopter=adopter))
+        chat.step(10 + step)
+        first = request_at_step(run, step + 1).body
+        validate(first)
+        assert (run.status, b"theirs" in first, b"Summary: one" in first) == ("completed", False, step == 4)
+        assert (verify_run(run), load_state(run).through) == (None, "")
+    chat.assert_rebuilds()

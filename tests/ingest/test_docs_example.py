@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[2] / "docs" / "importing.md").read_text()
@@ -18,6 +19,8 @@ def test_the_commands_of_the_manual_import_export_and_continue_a_run(install):
     importing, exporting, forking = re.findall(r"^agentops (.*)", PAGE, re.MULTILINE)
 
     (run,) = install.json(*shlex.split(importing))
+    archive = shutil.make_archive(install.folder / "logs", "zip", install.folder / "logs")
+    assert install.json("import", archive) == [run]
     messages = install.json(*shlex.split(exporting.replace("RUN", run["id"])))
     fork = install.json(*shlex.split(forking.replace("RUN", run["id"])), "--endpoint", "stand-in")
 

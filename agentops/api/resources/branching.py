@@ -14,6 +14,7 @@ from agentops.api.shapes import Input, Number, Reason, Seen
 from agentops.presenting.operating import rollback_json
 from agentops.presenting.runs import RunJson, run_json
 from runs.operating import effects, forking, revising, rollback
+from runs.operating.adopting import Adopter
 
 Step = Annotated[Number, Meta(description="The point after this step; 0 is the start. Give this or `event`.")]
 
@@ -34,6 +35,8 @@ class RollBack(Point):
 class Fork(Changes):
     step: Step | None = None
     event: Number | None = None
+    agent: Annotated[str, Meta(description="For an imported run: the deployed agent that goes on with it.")] = ""
+    inputs: Annotated[dict[str, Any], Meta(description="That agent's.")] = {}
     goal: str | None = None
     instructions: str | None = None
     stub_effects: Annotated[bool, Meta(description="Really call only the tools that read.")] = False
@@ -80,7 +83,13 @@ def fork_run(actor: Actor, run: str, body: Fork, key: str) -> RunJson:
     The same request gives the same fork; another Idempotency-Key gives another.
     """
     names = ("goal", "instructions", "move", "limits", "stub_effects", "reason")
-    return run_json(forking.fork(actor, run, **_point(body), **{name: getattr(body, name) for name in names}, key=key))
+    if body.inputs and not body.agent:
+        raise BadInput("inputs goes with agent.")
+    adopter, choices = (
+        Adopter(body.agent, body.inputs) if body.agent else None,
+        {name: getattr(body, name) for name in names},
+    )
+    return run_json(forking.fork(actor, run, **_point(body), **choices, adopter=adopter, key=key))
 
 
 @endpoint("GET runs/{run}/revise/", Role.OPERATOR)

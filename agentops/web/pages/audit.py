@@ -7,12 +7,11 @@ from typing import IO, Any
 
 from django import forms
 from django.conf import settings
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from access.actors import Actor
-from django.http import HttpRequest
 from access.errors import BadInput
 from access.models import Role
 from agentops.web.forms import cleaned
