@@ -17,6 +17,8 @@ MAX_VALUES = 3_000_000
 # Holds for tool calls too: each message and each call is stored on its own.
 MAX_MESSAGES = 250_000
 MAX_LINES = 1_000_000
+# A compaction records the fate of each message in the prompt. This is for all of them together.
+MAX_FATES = 1_000_000
 # Traces and sub-agents in one file, and how deep sub-agents go.
 MAX_RUNS = 1000
 MAX_GENERATIONS = 20

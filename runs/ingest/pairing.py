@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from compaction.prices import Usage
-from runs.ingest.limits import check_count
+from runs.ingest.limits import MAX_FATES, check_count
 from runs.ingest.notes import Notes
 from runs.ingest.spool import Kept
 from runs.ingest.transcript import Compacted, Reply, Result, Said, Transcript, Turn
@@ -25,6 +25,7 @@ class Turns:
         self._spool = notes.spool
         self._groups: list[list[Kept]] = []
         self._count = self._replies = self._calls = 0
+        self._in_prompt = self._system = self._fates = 0
         self._has_usage = False
         self.goal = ""
         self.model: str | None = None
@@ -41,9 +42,16 @@ class Turns:
     def add_said(self, said: Said, *, may_be_goal: bool = True) -> None:
         if may_be_goal and said.role == "user":
             self.goal = self.goal or said.text
+        self._system += said.role == "system"
         self._groups.append([self._kept(said)])
 
     def add_compaction(self, compacted: Compacted) -> None:
+        self._fates += self._in_prompt
+        check_count(self._fates, "messages in the prompts that were compacted", MAX_FATES)
+        if compacted.dropped is None:
+            self._in_prompt = min(self._in_prompt, self._system)
+        else:
+            self._in_prompt -= len(range(self._in_prompt)[slice(*compacted.dropped)])
         self._groups.append([self._kept(compacted)])
 
     def add_reply(self, reply: Reply) -> None:
@@ -110,6 +118,7 @@ class Turns:
 
     def _kept(self, turn: Turn) -> Kept:
         self._count += 1
+        self._in_prompt += 1
         check_count(self._count, "messages")
         return self._spool.keep(turn)
 

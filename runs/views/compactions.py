@@ -90,7 +90,9 @@ def _overhead(epoch: e.EpochStarted) -> int:
 
 
 def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) -> Bill:
-    costs = [call.cost_usd for summary in made if isinstance(call := summary.payload, e.ModelCall) and call.usage]
+    calls = [summary.payload for summary in made if isinstance(summary.payload, e.ModelCall)]
+    # A transcript may hold a summary without its usage, which does not make it free.
+    costs = [call.cost_usd for call in calls if call.usage or epoch.cause == "imported"]
     around = decoded(stored(run, e.ModelReplied).filter(step__in=[event.step, event.step + 1]))
     replies = {reply.step: reply.payload for reply in around if isinstance(reply.payload, e.ModelReplied)}
     last, following = replies.get(event.step), replies.get(event.step + 1)

@@ -1,11 +1,13 @@
 import json
 
+import openai
 import pytest
 
 from access import audit
 from access.errors import BadInput, Conflict
 from runs.ingest.exporting import export_messages
 from runs.ingest.importing import import_transcript
+from runs.models import Run
 from runs.operating.adopting import Adopter
 from runs.operating.forking import fork
 from runs.record.prompts import request_at_step
@@ -13,6 +15,7 @@ from runs.record.verify import verify_run
 from tests.support import agents
 from tests.support.agent_logs import LOGS, SUMMARY
 from tests.support.deepseek import true_tokens, validate
+from tests.support.serving import serving, token_for
 from tests.support.transcripts import assistant, call, chat, tool, user
 
 UNTIDY = [
@@ -91,3 +94,17 @@ def test_a_run_of_our_own_exports_whole_and_imports_with_the_same_counts(lab):
     assert (again.steps, again.tool_calls) == (run.steps, run.tool_calls) == (13, 12)
     assert [message["role"] for message in messages[:4]] == ["system", "user", "assistant", "tool"]
     assert [entry.subject for entry in audit.entries(lab.actor) if entry.action == "run.export_messages"] == [run.uid]
+
+
+def test_a_run_recorded_by_the_gateway_exports_and_is_continued(lab):
+    lab.start(agents.call("look", what="ledger"), agents.call("look", what="bank"))
+    history = [{"role": "system", "content": "Be brief."}, user("Hello."), assistant(content="Hi."), user("Go on.")]
+    with serving() as url, openai.OpenAI(base_url=f"{url}/v1", api_key=token_for(lab.actor)) as client:
+        client.chat.completions.create(model="deepseek-flash", messages=history)
+        origin = agents.wait_until(Run.objects.filter(status="imported").first)
+
+    exported = json.loads(b"".join(export_messages(lab.actor, origin.uid)))
+    assert [message["content"] for message in exported] == ["Be brief.", "Hello.", "Hi.", "Go on.", "Step 1"]
+    run = continued(lab, origin, origin.steps)
+    assert (run.status, verify_run(run)) == ("completed", None)
+    assert all(words in prompts(run, origin.steps)[0] for words in ("Hi.", "Go on.", agents.RULE))

@@ -65,6 +65,12 @@ def test_unknown_records_are_counted(name):
     assert transcript.warnings == [f"{place}: a record of the unknown type 'novel' is kept in the original file only."]
 
 
+def test_compactions_that_keep_a_long_prompt_again_and_again_are_refused():
+    said, *_, condensed, _ = LOGS["openhands"]
+
+    assert "more than 1,000,000 messages in the prompts" in refusal([said] * 2000 + [condensed] * 600)
+
+
 def llm(span_id, parent, start, tokens, *said, **more):
     attributes = {"openinference.span.kind": "LLM", "llm.token_count.prompt": tokens, **more}
     attributes |= {"llm.output_messages.0.message.content": f"Reply {span_id}"}

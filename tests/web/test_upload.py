@@ -40,6 +40,8 @@ def test_a_packed_session_shows_its_compaction_and_sub_agent_on_every_page(opera
     assert f"/runs/{child.uid}/" in page.links("/runs/run_")
     assert "estimated" in page.text
     assert SUMMARY in Page(operator.get(f"{at}steps/2/prompt/")).text
+    compaction = next(event for event in events_between(run) if event.kind == "epoch")
+    assert "Summary unpriced" in Page(operator.get(f"{at}events/{compaction.seq}/")).text
     paths = [f"{at}context/", f"/runs/{child.uid}/", "/runs/", "/", f"{at}fork/"]
     for event in events_between(run):
         paths += [f"{at}events/{event.seq}/", *[f"{at}events/{event.seq}/prompt/"] * (event.kind == "summary")]

@@ -37,4 +37,4 @@ def reported_usage(reported: object, place: str, notes: Notes) -> Usage | None:
 
 def cost(value: Any) -> Decimal | None:
     """Agents write zero for replays and for models that they have no price for."""
-    return Decimal(str(value)) if type(value) in (int, float) and 0 < value <= MAX_COST_USD else None
+    return Decimal(f"{value:.12g}") if type(value) in (int, float) and 0 < value <= MAX_COST_USD else None
