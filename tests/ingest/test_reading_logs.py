@@ -6,6 +6,7 @@ import pytest
 import zstandard
 
 from compaction.prices import Usage
+from runs.ingest.notes import Notes
 from runs.ingest.traces.assembling import transcripts_of
 from runs.ingest.traces.spans import Span
 from runs.ingest.transcript import Call, Compacted, Reply, Result, Said
@@ -102,6 +103,13 @@ def test_spans_in_any_order_and_repeated_give_one_transcript_whose_usage_counts_
     assert [type(turn) for turn in transcript.turns] == [Said, Reply, Said, Reply, Compacted, Said, Reply]
     for seed in range(10):
         assert transcripts_of(random.Random(seed).sample(spans * 2, len(spans) * 2)) == [transcript]
+
+
+def test_a_span_of_an_unknown_kind_is_counted():
+    notes = Notes()
+    transcripts_of([llm("a", "", 1, 5), agent("b", "", **{"openinference.span.kind": "NOVEL"})], notes)
+
+    assert notes.warnings() == ["span 'b': a record of the unknown type 'novel' is kept in the original file only."]
 
 
 def test_spans_whose_parents_loop_or_are_missing_still_count():

@@ -47,7 +47,10 @@ def _transcript(run: Fields, notes: Notes, depth: int) -> Transcript:
 
 
 def _add_step(turns: Turns, step: Fields, model: str | None, notes: Notes) -> None:
-    source, text = step.text("source").strip().lower(), read_content(replace(step, values={"content": step.get("message")}), notes)
+    source, text = (
+        step.text("source").strip().lower(),
+        read_content(replace(step, values={"content": step.get("message")}), notes),
+    )
     results = [result for result in step.inner("observation").each("results") if result.get("content") is not None]
     if dig(step.values, "extra", "context_management", "boundary") == "replace":
         turns.add_compaction(Compacted("\n\n".join(read_result_content(result, notes) for result in results) or text))

@@ -8,7 +8,16 @@ from itertools import dropwhile
 from runs.ingest.limits import MAX_GENERATIONS, MAX_MESSAGES, MAX_RUNS, check_count
 from runs.ingest.notes import Notes
 from runs.ingest.pairing import Turns
-from runs.ingest.traces.conventions import Message, inputs_of, kind_of, model_of, output_of, tool_run, usage_of
+from runs.ingest.traces.conventions import (
+    Message,
+    inputs_of,
+    kind_of,
+    model_of,
+    output_of,
+    tool_run,
+    unknown_kind,
+    usage_of,
+)
 from runs.ingest.traces.spans import Span
 from runs.ingest.transcript import Compacted, Reply, Said, Transcript
 
@@ -37,6 +46,8 @@ def _transcript(trace: dict[str, Span], notes: Notes) -> Transcript:
     for span in trace.values():
         agents, outer = above[span.span_id]
         kind = kind_of(span)
+        if unknown := unknown_kind(span):
+            notes.add_unknown(f"span {span.span_id!a:.40}", unknown)
         # A framework's span around the client's repeats its usage, so only the innermost is a step.
         if kind not in ("model", "tool") or span.span_id in wrapping:
             continue

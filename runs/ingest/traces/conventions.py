@@ -18,6 +18,8 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content"), "model"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
+    **dict.fromkeys(("chain", "retriever", "reranker", "embedding", "guardrail", "evaluator", "prompt", "unknown"), ""),
+    **dict.fromkeys(("embeddings", "retrieval", "create_agent", "invoke_workflow"), ""),
 }
 
 
@@ -32,9 +34,17 @@ class Message:
 
 
 def kind_of(span: Span) -> Kind:
-    if named := span.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type"):
-        return _KINDS.get(str(named).lower(), "")
+    if named := _named_kind(span):
+        return _KINDS.get(named, "")
     return "model" if span.first("gen_ai.request.model") else ""
+
+
+def unknown_kind(span: Span) -> str:
+    return "" if (named := _named_kind(span)) in _KINDS else named
+
+
+def _named_kind(span: Span) -> str:
+    return str(span.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type") or "").strip().lower()
 
 
 def model_of(span: Span) -> str | None:
