@@ -40,7 +40,7 @@ def test_pages_cover_every_event_and_a_step_can_be_reached(admin, read):
 
 
 def test_htmx_gets_only_the_inspector(admin, operator):
-    response = operator.get(f"/runs/{chat(admin).uid}/events/5/", headers={"HX-Request": "true"})
+    response = operator.get(f"/runs/{chat(admin).uid}/events/4/", headers={"HX-Request": "true"})
     assert "Step 1" in Page(response).text
     assert not Page(response).rows
     assert "HX-Request" in response["Vary"]
@@ -113,7 +113,7 @@ def test_an_imported_run_marks_what_its_file_lacks(admin, read):
 
 def test_a_reply_too_long_to_read_whole_shows_its_start(admin, read):
     run = chat(admin, said='Start "here" é😀\n' * 40_000)
-    page = read(f"/runs/{run.uid}/events/5/")
+    page = read(f"/runs/{run.uid}/events/4/")
     assert 'Said Start "here" é😀' in page.text
     assert "too long to show whole" in page.text
 
