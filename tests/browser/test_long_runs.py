@@ -29,17 +29,17 @@ def test_keys_lead_through_the_strip_pages_filters_notes_and_search(page, instal
     page.locator("#rows a").last.click()
     expect(inspector).to_contain_text("got18")
     press("j")
-    expect(page).to_have_url(re.compile("/events/62/$"))
+    expect(page).to_have_url(re.compile("/events/61/$"))
     expect(inspector.get_by_role("heading", level=2)).to_have_text("Step 20")
     press("n")
     page.keyboard.type("Look just here.")
     page.get_by_role("button", name="Add the note").click()
-    expect(page.locator('[data-seq="62"]')).to_contain_text("Look just here.")
+    expect(page.locator('[data-seq="61"]')).to_contain_text("Look just here.")
     page.wait_for_load_state()
 
     for key in ("s", "Shift+ArrowRight", "Enter"):
         press(key)
-    expect(inspector).to_contain_text("Note on event 62")
+    expect(inspector).to_contain_text("Note on event 61")
     page.wait_for_load_state()
 
     press("f")

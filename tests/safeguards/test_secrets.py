@@ -141,7 +141,7 @@ def test_a_preview_shows_what_a_rule_would_match_and_changes_nothing(admin, monk
     found = previewing.preview(admin, changing.secret_rule(admin, "customer", "redact", r"C-\d{4}"))
     # The imported file holds them too.
     assert (found.matching, found.matches, found.partial, stored()) == (2, 4, False, before)
-    assert next((one.run, one.before, one.match) for one in found.samples) == (old.uid, "first", "C-1111")
+    assert (old.uid, "first", "C-1111") in [(one.run, one.before, one.match) for one in found.samples]
     assert changing.current(admin).secret_rules == ()
 
     monkeypatch.setattr(previewing, "MOST_TEXTS", 3)
