@@ -25,7 +25,7 @@ def describe(event: e.Event) -> str:
         case e.RunCreated(subtask=subtask, parent=parent) if subtask:
             return f"Started the subtask {subtask} of {parent}"
         case e.RunCreated() as created:
-            return f"Started {created.agent} v{created.agent_version}" if created.agent else "Imported"
+            return f"Started {created.agent} v{created.agent_version}" if created.agent else "Began elsewhere"
         case e.DriverStarted() as driver:
             return "A new worker took over" if driver.took_over else "A worker picked it up"
         case e.EpochStarted(cause="start") as epoch:
@@ -185,7 +185,7 @@ _PLAIN: dict[type[e.Payload], str] = {
     e.RunResumed: "Resumed",
     e.ToolAttached: "Attached by the tool, for people",
     e.Rewritten: "Written into the history by the client",
-    e.SourceNamed: "File name",
+    e.SourceNamed: "Name",
     e.ImportFinished: "Import finished",
 }
 

@@ -101,6 +101,8 @@ class Run(models.Model):
     subtask = models.CharField(max_length=64, blank=True)
     model = models.CharField(max_length=100, blank=True)
     stand_in = models.BooleanField(default=False)
+    # `gateway` or `traces`, for an imported run that can still grow.
+    through = models.CharField(max_length=16, blank=True)
     status = models.CharField(max_length=16, blank=True)
     cause = models.CharField(max_length=32, blank=True)
     steps = models.IntegerField(default=0)

@@ -55,7 +55,7 @@ def print_runs(actor: Actor, runs: list[Run]) -> None:
 
 
 def _cost(run: Run) -> str:
-    if run.status == "imported":
+    if run.status == "imported" and not run.through:
         return "not in the file" if run.cost_usd is None else dollars(run.cost_usd)
     return dollars(run.cost_usd) + (" (estimated)" if run.estimated and run.cost_usd is not None else "")
 

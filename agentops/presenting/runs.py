@@ -32,6 +32,7 @@ class RunJson(TypedDict):
     agent_version: int | None
     model: str | None
     stand_in: bool
+    through: str | None
     origin: str | None
     relation: str | None
     origin_event: int | None
@@ -76,6 +77,7 @@ def run_json(run: Run) -> RunJson:
         "agent_version": run.agent_version or None,
         "model": run.model or None,
         "stand_in": run.stand_in,
+        "through": run.through or None,
         "origin": run.origin.uid if run.origin else None,
         "relation": run.relation or None,
         "origin_event": run.origin_seq or None,

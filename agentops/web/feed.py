@@ -10,11 +10,10 @@ from runs.finding import find_run
 from runs.models import Run
 from runs.record.events import Annotated
 from runs.record.reading import decoded, stored
-from runs.record.state import FINAL
 from runs.views.browsing import PAGE_EVENTS, events_in
 from runs.views.entries import Entry, entries_of
 from runs.views.kin import MOST_OFFSPRING
-from runs.views.listing import shown_status
+from runs.views.listing import has_ended, shown_status
 from runs.views.overview import header, overview
 
 # A page that is further behind than it could hold starts again from the tail.
@@ -50,12 +49,11 @@ class Feed:
         # The page puts its own CSRF token into each form that arrives.
         context = {"run": run, "header": head, "actor": actor, "csrf_token": "pending"}
         regions = {name: render_to_string(f"runs/parts/{name}.html", context) for name in _REGIONS}
-        if self._told is None or self._told[1] != standing[1]:
+        if self._told is None or self._told[1] != standing[1] or run.through:
             context["overview"] = overview(run, head.state)
             regions["overview"] = render_to_string("runs/inspector/overview.html", context)
         changed = [html for name, html in regions.items() if self._regions.get(name) != html]
-        # A cancelled run may still record the call that was in flight.
-        ended = run.status in FINAL and not run.lease_process
+        ended = has_ended(run)
         news: dict[str, Any] = {"head": run.head_seq, "regions": changed, "ended": ended}
         if head.state.abandoned:
             news.update(abandoned=head.state.abandoned, dropped=head.state.dropped)

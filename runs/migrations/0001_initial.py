@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                 ("subtask", models.CharField(blank=True, max_length=64)),
                 ("model", models.CharField(blank=True, max_length=100)),
                 ("stand_in", models.BooleanField(default=False)),
+                ("through", models.CharField(blank=True, max_length=16)),
                 ("status", models.CharField(blank=True, max_length=16)),
                 ("cause", models.CharField(blank=True, max_length=32)),
                 ("steps", models.IntegerField(default=0)),

@@ -118,6 +118,7 @@ def _apply_status(state: State, event: e.Event) -> None:
         case e.BundleImported():
             # An agent of the same name here is another agent.
             state.agent, state.agent_version, state.open_calls, state.items = "", 0, [], ()
+            state.through = ""
             state.status, state.cause, state.stopped_by, state.stop_ref = "imported", "", "", None
         case e.Connected(through=through):
             state.status, state.through = "imported", through

@@ -59,6 +59,7 @@ def listed(state: State) -> dict[str, Any]:
         "title_ref": state.source_name or (state.goal.ref if state.goal else ""),
         "model": state.model,
         "stand_in": state.stand_in,
+        "through": state.through,
         "status": state.status,
         "cause": state.cause,
         "steps": state.step,

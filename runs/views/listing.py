@@ -55,7 +55,14 @@ class Attention:
         return any(item.run.status in RESUMABLE for item in self.needing)
 
 
+def has_ended(run: Run) -> bool:
+    """A cancelled run may still record the call that was in flight, and a gateway's client may always come back."""
+    return run.status in FINAL and not run.lease_process and run.through != "gateway"
+
+
 def shown_status(run: Run) -> str:
+    if run.through:
+        return f"via {run.through}"
     return ABANDONED if run.status in ACTIVE and leases.holder(run) in ("dead", "lapsed") else run.status
 
 

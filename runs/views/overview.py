@@ -117,12 +117,13 @@ def header(actor: Actor, run: Run) -> Header:
 def overview(run: Run, state: State) -> Overview:
     first = run.inherited_seq + 1
     ends = decoded(stored(run).filter(seq__in=range(first, first + _OPENING_EVENTS)))
-    if run.status == "imported":
-        # Not always its last event, as notes may follow.
-        ends += decoded(stored(run, e.SourceFile, e.ImportFinished).order_by("seq"))
+    if run.status == "imported" and run.through != "gateway":
+        # Not always its last event, as notes may follow. Late spans bring a report of their own.
+        ends += decoded(stored(run, e.SourceFile).order_by("seq")[:1])
+        ends += decoded(stored(run, e.ImportFinished).order_by("-seq")[:1])
     by = next((event.payload.by for event in ends if isinstance(event.payload, e.RunCreated | e.Forked)), "")
     source = next((event for event in ends if isinstance(event.payload, e.SourceFile)), None)
-    warnings = next((event.evidence for event in ends if isinstance(event.payload, e.ImportFinished)), None)
+    warnings = next((event.evidence for event in ends[::-1] if isinstance(event.payload, e.ImportFinished)), None)
     answered = state.reply if state.status in ("completed", "imported") and not state.reply_calls else None
     spans = (state.goal, state.inputs, state.result, state.handoff)
     goal, inputs, result, handoff = (span.ref if span and span.end else None for span in spans)

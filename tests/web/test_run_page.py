@@ -104,7 +104,7 @@ def test_a_long_prompt_is_paged_without_gaps(lab, read):
 def test_an_imported_run_marks_what_its_file_lacks(admin, read):
     run = imported(admin, {"role": "assistant", "content": "Hello."}, name="odd.json")
     page = read(f"/runs/{run.uid}/")
-    for told in ("Tokens estimated", "Cost unpriced", "not in the file", "holds no task", "Source file odd.json"):
+    for told in ("Tokens estimated", "Cost unpriced", "none reported", "holds no task", "Source file odd.json"):
         assert told in page.text
     assert "$" not in page.text
     assert not page.posts_to

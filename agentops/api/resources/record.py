@@ -26,8 +26,8 @@ from runs.operating import drill, points
 from runs.record.events import Event
 from runs.record.prompts import request_answered_by
 from runs.record.reading import MAX_SEQ, decoded, event_at, events_between, reply_at, stored
-from runs.record.state import FINAL
 from runs.review.checkpoint_export import export_checkpoint
+from runs.views.listing import has_ended
 from runs.views.seen import require_answer
 
 POLL_SECONDS = 0.25
@@ -96,7 +96,7 @@ def _messages(authorization: str, run_id: str, after: int, seconds: int) -> Iter
             return
         events = list(islice(events_between(run, after, run.head_seq), MOST_A_PAGE))
         after = events[-1].seq if events else after
-        ending = run_json(run) if run.status in FINAL and not run.lease_process and after >= run.head_seq else None
+        ending = run_json(run) if has_ended(run) and after >= run.head_seq else None
         give_back_connection()
         if events or time.monotonic() - spoke > _KEEP_ALIVE_SECONDS:
             spoke = time.monotonic()

@@ -88,7 +88,7 @@ def _listed(request: Request, run: Run, state: State, seq: int | None) -> dict[s
         mode = urlencode({name: value for name, value in asked.items() if value})
         return {**context, "page": page, "timeline": page, "mode": mode, "kept": f"?{mode}"}
     # A transcript is read from its start, and a run of ours from where it stands.
-    if first is None and seq is None and run.status == "imported":
+    if first is None and seq is None and run.status == "imported" and run.through != "gateway":
         first = 1
     page = timeline(run, first, around=seq)
     return {**context, "page": page, "timeline": page}

@@ -116,7 +116,7 @@ def _add_first(trace: Trace, batch: _Batch) -> None:
     if not trace.has_root:
         transcript.warnings.append("The trace's root span had not come when it was recorded.")
     actor, digest = Actor(trace.workspace, Role.OPERATOR, trace.sender), f"trace {trace.trace_id}".encode()
-    name = f"{batch.spans[0].name[:200]}, trace {trace.trace_id}"
+    name = f"{batch.spans[0].name}, trace {trace.trace_id}"
     run = store(actor, name, trace.workspace.digest(digest).hex(), transcript, Original.of(batch.file)).run
     journal = Journal.reopened(run)
     with journal.commit():
