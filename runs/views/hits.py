@@ -28,7 +28,7 @@ _KINDS = {
     e.UserSaid.KIND: "Person's message",
     e.EpochStarted.KIND: "Prompt text",
     e.SourceFile.KIND: "Imported file",
-    e.SourceNamed.KIND: "File name",
+    e.SourceNamed.KIND: "Name",
 }
 
 
