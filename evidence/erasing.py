@@ -98,8 +98,15 @@ def rewrite_database(tables: Collection[str]) -> bool:
                 cursor.execute(f"VACUUM FULL {connection.ops.quote_name(table)}")
             return True
         cursor.execute("VACUUM")
+    return empty_log()
+
+
+def empty_log() -> bool:
+    """SQLite's log holds the pages as they were before a deletion. False if a long reader still needs them."""
+    connection = connections["default"]
+    with connection.cursor() as cursor:
         for _ in range(_CHECKPOINT_TRIES):
-            if not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if connection.vendor != "sqlite" or not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 return True
             time.sleep(0.1)
     return False

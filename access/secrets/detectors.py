@@ -55,6 +55,10 @@ DETECTORS: dict[str, tuple[str, str]] = {
         rf"""(?:{_SECRET_NAME}(?:{_QUOTE})? ?[:=] ?{_QUOTE}|[A-Z_]*(?:PASSWORD|SECRET|_KEY|_TOKEN)=(?:{_QUOTE})?)"""
         r"""(?P<secret>[^\s"'\\<>{}()\[\]$,;][^\s"'\\<>{}()\[\],;]{11,})""",
     ),
+    "unquoted-secret": (
+        "A random-looking value after such a name, in a configuration file, a header or a query",
+        rf"{_SECRET_NAME}[ ]{{0,8}}[:=][ ]{{0,8}}(?P<secret>[\w+/!#%@*~^-]{{12,}}=*)",
+    ),
 }
 
 _MADE_UP = re.compile(
@@ -63,19 +67,33 @@ _MADE_UP = re.compile(
 
 
 def is_plausible(detector: str, secret: bytes) -> bool:
-    """Two detectors go by the place and not the form of a value, and code is full of made-up ones in such places."""
+    """Some detectors go by the place and not the form of a value, and code is full of made-up ones in such places."""
+    if detector == "unquoted-secret":
+        return _looks_random(secret)
     if detector == "named-secret":
         return bool(re.search(b"[0-9]", secret)) and not _MADE_UP.search(secret)
     return detector != "url-password" or not _MADE_UP.search(secret)
 
 
+def _looks_random(value: bytes) -> bool:
+    """A name in code has one run of digits at most, and words between its capitals."""
+    is_mixed = len(re.findall(rb"[0-9]+", value)) > 1 or len(re.findall(rb"[a-z][A-Z]", value)) > len(value) // 6 > 4
+    return is_mixed and value.count(b"_") < 2 and not _MADE_UP.search(value)
+
+
 OWN_KEY = "provider-key"
-_OWN_VARIABLE = re.compile(r"DEEPSEEK_API_KEY|AGENTOPS_\w*(?:_KEY|_SECRET|_PASSWORD)")
+_ENDINGS = ("_KEY", "_SECRET", "_PASSWORD", "_TOKEN")
 # A shorter one could be an ordinary word.
 _LEAST_KEY_CHARACTERS = 12
 
 
 def own_keys() -> tuple[str, ...]:
-    """The keys that this process was given. No rule or exemption lets one through."""
-    values = (os.environ[name].strip() for name in os.environ if _OWN_VARIABLE.fullmatch(name))
+    """The keys that this process was given, for itself or for tools. No rule or exemption lets one through."""
+    values = (os.environ[name].strip() for name in os.environ if name.endswith(_ENDINGS) and _holds_a_key(name))
     return tuple(sorted({value for value in values if len(value) >= _LEAST_KEY_CHARACTERS and value.isprintable()}))
+
+
+def _holds_a_key(name: str) -> bool:
+    """Another program's SORT_KEY or SSH_KEY may be a column or a path."""
+    value = os.environ[name].encode(errors="replace")
+    return name.startswith(("DEEPSEEK_", "AGENTOPS_")) or (_looks_random(value) and not value.startswith((b"/", b"~")))

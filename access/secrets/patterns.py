@@ -7,6 +7,7 @@ from typing import Any
 import re2
 
 from access.errors import BadInput
+from access.secrets.escapes import Unescaped
 
 MAX_PATTERN_CHARACTERS = 1000
 Range = tuple[int, int]
@@ -42,6 +43,15 @@ def ranges(pattern: str, content: bytes) -> Iterator[Range]:
         start, end = match.span(group)
         if start < end:
             yield start, end
+
+
+def ranges_as_read(pattern: str, content: bytes, unescaped: Unescaped | None = None) -> list[Range]:
+    """Also those that show only once JSON's escapes are read. Give `unescaped` to share it between patterns."""
+    found = set(ranges(pattern, content))
+    if b"\\" in content:
+        view = unescaped or Unescaped(content)
+        found.update((view.raw_offset(start), view.raw_offset(end)) for start, end in ranges(pattern, view.content))
+    return sorted(found)
 
 
 def literal(text: str) -> str:

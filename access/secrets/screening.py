@@ -17,12 +17,14 @@ import re2
 from access.models import Workspace
 from access.safeguards import Safeguards, SecretRule, safeguards_of
 from access.secrets.detectors import DETECTORS, OWN_KEY, is_plausible, own_keys
-from access.secrets.patterns import Range, compiled, literal, ranges
+from access.secrets.escapes import Unescaped
+from access.secrets.patterns import Range, compiled, literal, ranges, ranges_as_read
 
 PLACEHOLDER = re.compile(r"\[redacted:[a-z0-9-]{1,40}:[0-9a-f]{8}\]")
 # For a tool that only repeats what others returned.
 ANY_TOOL = "*"
 _JSON_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|-?[0-9][0-9.eE+-]*+', re.DOTALL)
+_BUILT_IN = {*DETECTORS, OWN_KEY}
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -59,6 +61,7 @@ class Screen:
         if keys:
             longest_first = sorted(keys, key=len, reverse=True)
             self._rules.insert(0, SecretRule(OWN_KEY, "redact", "|".join(map(literal, longest_first))))
+        self._has_own = any(rule.name not in _BUILT_IN for rule in self._rules)
         self._quick = _any_of([rule.pattern for rule in self._rules])
 
     def __call__(self, content: bytes, *, is_json: bool = False, agent: str = "", tool: str = "") -> Screened:
@@ -81,13 +84,17 @@ class Screen:
 
     def hits(self, content: bytes, tool: str = "") -> list[Hit]:
         """In order. Those that overlap become one, under the stricter rule."""
-        if not any(regex.search(content) for regex in self._quick):
+        # The built-in patterns allow for escapes themselves.
+        view = Unescaped(content) if self._has_own and b"\\" in content else None
+        if not any(regex.search(content) or (view and regex.search(view.content)) for regex in self._quick):
             return []
         spared = self._spared(content, tool)
         found = [
             Hit(start, end, rule)
             for rule in self._rules
-            for start, end in ranges(rule.pattern, content)
+            for start, end in (
+                ranges(rule.pattern, content) if rule.name in _BUILT_IN else ranges_as_read(rule.pattern, content, view)
+            )
             if rule.name == OWN_KEY or (is_plausible(rule.name, content[start:end]) and not _within(spared, start, end))
         ]
         merged: list[Hit] = []
@@ -105,14 +112,11 @@ class Screen:
         return sorted([*ranges(PLACEHOLDER.pattern, content), *(ranges(value, content) if fields else ())])
 
     def label(self, content: bytes, agent: str, tool: str = "") -> int:
-        met = (
-            rule.label
-            for rule in self.safeguards.label_rules
-            if rule.agent in ("", agent)
-            and rule.tool in ("", tool)
-            and (not rule.pattern or compiled(rule.pattern).search(content))
-        )
-        return max(met, default=0)
+        rules = [rule for rule in self.safeguards.label_rules if rule.agent in ("", agent) and rule.tool in ("", tool)]
+        has_escapes = any(rule.pattern for rule in rules) and b"\\" in content
+        views = [content, Unescaped(content).content] if has_escapes else [content]
+        met = (rule for rule in rules if not rule.pattern or any(map(compiled(rule.pattern).search, views)))
+        return max((rule.label for rule in met), default=0)
 
     def _placeholder(self, rule: SecretRule, secret: bytes) -> bytes:
         """The same secret always gets the same one. It is keyed, and so confirms no guess."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from access.errors import Conflict
 from agentops import backups
 from agentops.cli.output import json_option, report
 
@@ -17,12 +18,22 @@ def backup(path: Path) -> None:
     from access.actors import COMMAND_LINE
     from access.models import Workspace
     from access.transactions import write_transaction
+    from evidence.models import Blob, Evidence
+    from evidence.scanning import scan
+    from runs.describing import counted
 
     backups.require_embedded()
     for workspace in list(Workspace.objects.all()):
         with write_transaction():
             audit.append(workspace, COMMAND_LINE, "export.backup", f"begun, to {path}")
     files = len(backups.back_up(path).files)
+    if damaged := sum(
+        blob.content is None for blob in scan(Blob.objects.filter(pk__in=Evidence.objects.values("blob")))
+    ):
+        raise Conflict(
+            f"Wrote {path}, but the home has {counted(damaged, 'damaged blob')}."
+            " Keep your older backups, and run `agentops verify`."
+        )
     report({"path": str(path), "files": files}, f"Wrote {path}. It holds all evidence and the keys, so guard it.")
 
 
@@ -35,6 +46,10 @@ def restore(path: Path, replace: bool) -> None:
     backups.require_embedded()
     paused, aside = backups.restore(path, replace)
     lines = [f"Restored {path}. Anything erased since the backup is back; erase it again."]
+    lines.append(
+        "Legal holds placed since the backup are gone; place them again. Meanwhile each workspace with a retention"
+        " policy is under a hold, which `agentops retention` shows."
+    )
     if paused:
         lines.append(f"These runs are paused, as what they did after the backup is unknown: {', '.join(paused)}.")
     if aside:

@@ -11,7 +11,7 @@ from access.errors import BadInput
 from agentops.cli.output import json_option, note, print_bytes, progress
 from agentops.cli.reading import print_runs
 from runs.audit.bundle import ends_as_bundle
-from runs.audit.importing import import_bundle
+from runs.audit.importing import AS_IT_WAS, import_bundle
 from runs.ingest.exporting import export_messages
 from runs.ingest.importing import Imported, Outcome, import_file
 from runs.ingest.limits import MAX_UNPACKED_BYTES
@@ -61,7 +61,7 @@ def _outcomes(actor: Actor, path: Path) -> Iterator[Outcome]:
             raise BadInput(f"{path}: the folder holds no file that ends in {', '.join(sorted(SUFFIXES))}.")
         with path.open("rb") as file, TemporaryFile() as copy:
             if path.is_file() and ends_as_bundle(file):
-                yield Outcome(str(path), Imported(import_bundle(actor, path), True, []))
+                yield Outcome(str(path), Imported(import_bundle(actor, path), True, [AS_IT_WAS]))
                 return
             source = file if path.is_file() else _copied(file, copy)
             yield from import_file(actor, str(path), source, progress(f"{path}, parts stored"))

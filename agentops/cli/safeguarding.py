@@ -104,7 +104,11 @@ def second_person(switch: str) -> None:
 def raise_run(run_id: str, label: str, reason: str) -> None:
     """Raise the label of all that a run and its family have recorded."""
     run = relabelling.raise_run(command_line_actor(), run_id, label, reason)
-    report({"run": run.uid, "label": label}, f"{run.uid} and its family are now {label}.")
+    report(
+        {"run": run.uid, "label": label},
+        f"{run.uid} and its family are now {label}. Other runs keep what they have already recalled of it,"
+        " such as last period's report; raise those too.",
+    )
 
 
 @labels.command("lower")

@@ -23,6 +23,10 @@ from runs.record.reading import load_state
 from runs.record.state import STATE_VERSION, encode_state
 from runs.record.verify import verify_run
 
+AS_IT_WAS = (
+    "A bundle comes as it was signed, so this workspace's rules and earlier erasures were not applied to it. Its runs"
+    " have no agent here: a legal hold or a policy for an agent does not cover them."
+)
 _BATCH = 500
 _COPIED = ("uid", "created_ms", "relation", "origin_seq", "revision", "family", "stub_ledger", "label")
 

@@ -1,16 +1,21 @@
 """What a restored record needs before anything runs: the world has moved on since its backup."""
 
 from access import audit
-from access.models import Workspace
+from access.actors import COMMAND_LINE, Actor
+from access.models import Role, Workspace
 from access.transactions import write_transaction
 from runs.clock import as_datetime, now_ms
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.state import FINAL
+from runs.retention import legal_holds
+from runs.retention.models import RetentionPolicy
 from runs.schedules import deciding
 from runs.schedules.models import OPEN, Schedule, ScheduledStart
 from runs.schedules.times import next_time
+
+HOLD_REASON = "Restored from a backup. Place again any legal hold that is younger than it, then release this one."
 
 
 def settle_after_restore(backed_up_ms: int) -> list[str]:
@@ -35,4 +40,6 @@ def settle_after_restore(backed_up_ms: int) -> list[str]:
             schedule.save(update_fields=["next_ms"])
         for workspace in Workspace.objects.all():
             audit.append(workspace, "cli", "backup.restored", f"the backup of {when}")
+    for workspace in Workspace.objects.filter(pk__in=RetentionPolicy.objects.values("workspace")):
+        legal_holds.place(Actor(workspace, Role.ADMIN, COMMAND_LINE), HOLD_REASON)
     return paused

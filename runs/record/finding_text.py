@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from compaction.messages import Span, erased_mark, read_json
 from evidence.reading import Texts
+from runs.record.remains import read_remains
 
 
 class Figure(Struct, frozen=True, omit_defaults=True):
@@ -50,7 +51,7 @@ class VerdictText(Struct, frozen=True, omit_defaults=True):
 
 
 def read_finding(texts: Texts, ref: str) -> FindingText:
-    return read_json(ref, texts, FindingText) or FindingText(erased_mark(ref, texts))
+    return read_remains(ref, texts, FindingText) or FindingText(erased_mark(ref, texts))
 
 
 def read_verdict(texts: Texts, ref: str) -> VerdictText:

@@ -33,6 +33,8 @@ class Receipt(Struct):
     working: list[str] = []
     scanned_blobs: int = 0
     scanned_bytes: int = 0
+    # Those of its runs that have an accepted deliverable.
+    accepted: list[str] = []
 
     @property
     def total(self) -> int:
@@ -56,7 +58,11 @@ class Receipt(Struct):
         working = [
             f"{run} was at work, and may yet repeat it. Erase again once it has stopped." for run in self.working
         ]
-        return [*held, *self.left, *working]
+        accepted = [
+            f"{run} has an accepted deliverable, which loses the text and any figure that rests on it."
+            for run in self.accepted
+        ]
+        return [*held, *self.left, *working, *accepted]
 
     @property
     def limits(self) -> Iterator[str]:

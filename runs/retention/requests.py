@@ -1,6 +1,7 @@
 """Erasures that a person asks for: how each begins and ends, and those of a whole run or one piece of evidence."""
 
 import msgspec
+from django.conf import settings
 from django.db.models import QuerySet
 
 from access import audit
@@ -41,6 +42,10 @@ def finish(actor: Actor, erasure: Erasure, receipt: Receipt) -> Erasure:
     erasing.delete_stray_files(actor.workspace)
     if not erasing.rewrite_database(outside.TABLES):
         receipt.left.append("A long read kept old pages in the database's log. Erase again to clear them.")
+    for folder in sorted(settings.AGENTOPS_HOME.glob("replaced-*")):
+        receipt.left.append(
+            f"It does not reach {folder.name} in the home, which a restore set aside. Delete that folder."
+        )
     erasure.receipt = msgspec.to_builtins(receipt)
     with write_transaction():
         erasure.save(update_fields=["receipt"])

@@ -11,7 +11,7 @@ from access import audit
 from access.actors import Actor
 from access.models import Role, Workspace
 from access.transactions import write_transaction
-from evidence.erasing import delete_released
+from evidence.erasing import delete_released, empty_log
 from evidence.models import Erasure
 from runs.clock import now_ms
 from runs.engine.upkeep import sparing_the_others
@@ -75,6 +75,7 @@ def _apply(workspace: Workspace, after: Position, is_late: Callable[[], bool]) -
             pass
         if is_late():
             return erased, reached
+    empty_log()
     return erased, None
 
 

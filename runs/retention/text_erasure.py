@@ -19,7 +19,7 @@ from evidence.models import Blob, Erasure, Evidence
 from evidence.scanning import scan
 from runs.clock import now_ms
 from runs.describing import counted
-from runs.models import Run
+from runs.models import Acceptance, Run
 from runs.record.journal import Journal
 from runs.record.state import ACTIVE
 from runs.retention import outside
@@ -154,7 +154,16 @@ class _Search:
         left = list(outside.beyond_reach(self.workspace, self.wanted))
         if self._damaged:
             left.append(f"{counted(len(self._damaged), 'damaged blob')} could not be read. Run `agentops verify`.")
-        held = dict(Counter(self.held.values()))
+        held, texts = dict(Counter(self.held.values())), dict(+self._texts)
+        accepted = Acceptance.objects.filter(run__workspace=self.workspace).values_list("run__uid", flat=True)
         return Receipt(
-            "text", dict(+self._texts), elsewhere, held, left, sorted(self._working), self._blobs, self._bytes
+            "text",
+            texts,
+            elsewhere,
+            held,
+            left,
+            sorted(self._working),
+            self._blobs,
+            self._bytes,
+            sorted(texts.keys() & set(accepted)),
         )

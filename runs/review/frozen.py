@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from compaction.messages import Span, read_json, render
+from compaction.messages import Span, render
 from evidence.clearance import Reader, reading_as
 from evidence.reading import Texts
 from runs.engine.counting import token_counter
@@ -15,6 +15,7 @@ from runs.record.casebook import Casebook, Finding, Version
 from runs.record.finding_text import FindingText, VerdictText
 from runs.record.journal import Entry, Journal
 from runs.record.reading import event_at
+from runs.record.remains import read_remains
 from runs.review.marks import marks_in, unsourced
 from runs.review.sections import CAVEATS, sections_of
 
@@ -98,7 +99,7 @@ def _frozen(finding: Finding) -> FrozenFinding:
 
 def read_frozen(run: Run, accepted_seq: int) -> Frozen | None:
     """None if it has been erased."""
-    return read_json(event_at(run, accepted_seq).evidence or "", Texts(run.workspace), Frozen)
+    return read_remains(event_at(run, accepted_seq).evidence or "", Texts(run.workspace), Frozen)
 
 
 def prior_period(journal: Journal, agent: str, period: str, endpoint: str, budget: int) -> list[Entry]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from access.actors import Actor
 from access.safeguards import LabelRule, Safeguards, SecretRule
 from access.secrets.detectors import DETECTORS
-from access.secrets.patterns import Range, ranges
+from access.secrets.patterns import Range, ranges_as_read
 from access.secrets.screening import Screen
 from evidence.reading import Damaged, Original, originals
 from runs.finding import list_runs
@@ -78,7 +78,7 @@ def _matches(screen: Screen, rule: SecretRule | LabelRule, content: bytes, tool:
         return [(hit.start, hit.end) for hit in screen.hits(content, tool)]
     if rule.tool not in ("", tool):
         return []
-    return list(ranges(rule.pattern, content)) if rule.pattern else [(0, 0)]
+    return ranges_as_read(rule.pattern, content) if rule.pattern else [(0, 0)]
 
 
 def _newest(actor: Actor, agent: str) -> Iterator[tuple[Run, e.Event, Original]]:

@@ -62,6 +62,10 @@ def checked_plan(workspace: Workspace, plan: Plan) -> Plan:
     _require_one_of("rule for overlap", plan.overlap, Overlap.values)
     _require_one_of("rule for missed starts", plan.missed, Missed.values)
     screen = screen_of(workspace)
+    if screen.label(f"{plan.goal}\n{plan.inputs}".encode(errors="replace"), plan.agent) > screen.label(b"", plan.agent):
+        raise BadInput(
+            "The goal or an input meets a label's rule, and every member can read a schedule. Leave that text out."
+        )
     inputs = {n: screen.text(v) if isinstance(v, str) else v for n, v in _checked_inputs(definition, plan).items()}
     return replace(plan, goal=screen.text(plan.goal), inputs=inputs, computed=dict(plan.computed))
 

@@ -13,6 +13,7 @@ def test_a_backup_taken_during_a_payment_is_restored_with_its_run_paused(install
         folder = write_agent(tmp_path / "clerk")
         running = install.spawn("run", folder, "--goal", "Pay.", "--input", f"world={tmp_path}")
         wait_until((tmp_path / "pay").exists)
+        install.run("retention", "policy", "short", "--days", 1)
         install.run("backup", "copy")
         assert "in use" in install.run("restore", "copy", "--replace", code=1).errors
         (tmp_path / "gate").unlink()
@@ -27,3 +28,8 @@ def test_a_backup_taken_during_a_payment_is_restored_with_its_run_paused(install
     (run,) = restored["paused"]
     assert "after that is unknown" in install.run("resume", run, "--preview").stdout.decode()
     assert install.json("verify")["ok"]
+    (hold,) = install.query("SELECT uid FROM runs_legalhold")
+    install.run("retention", "release", *hold, "--reason", "None was younger.")
+    assert "which a restore set aside" in install.run("erase", "--text", "nobody", "--reason", "Asked.").stdout.decode()
+    next((install.home / "blobs").rglob("*.zst")).write_bytes(b"")
+    assert "1 damaged blob" in install.run("backup", "second", code=1).errors

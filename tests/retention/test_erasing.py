@@ -161,6 +161,21 @@ def test_every_page_copes_with_what_is_erased(lab, admin, how):
     assert (f"/admin/erasures/{erasure.uid}/" in pages, flaws()) == (True, [])
 
 
+@pytest.mark.parametrize(("number", "left"), [("4100000", ["end", "nrr"]), ("3936", ["start", "nrr"])])
+def test_an_erased_number_costs_an_accepted_report_one_figure(lab, admin, number, left):
+    desk = Desk(lab)
+    run = desk.start(desk.nrr(), desk.tickets(), FIRST)
+    deliverables.accept(admin, run.uid, 1)
+    assert "has an accepted deliverable" in find_copies(admin, number).exceptions[-1]
+    erase_text(admin, number, "Asked.")
+    text = desk.book.findings[0].text
+    assert (text.claim[:8], [figure.name for figure in text.figures]) == ("NRR fell", left)
+    ada = client_for(admin, "ada", Role.ADMIN)
+    for page in ("review/", "report/", "report/download/"):
+        response = ada.get(f"/runs/{run.uid}/{page}")
+        assert (response.status_code, b"NRR" in b"".join(response)) == (200, True), page
+
+
 def test_the_page_finds_then_erases_and_the_tombstone_says_when_and_by_whom(admin):
     run, ada = chat(admin, result=f"to {MARKER}"), client_for(admin, "ada", Role.ADMIN)
     found = Page(ada.post("/admin/erasures/", {"verb": "find", "form": "text", "text": MARKER}))

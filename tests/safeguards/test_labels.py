@@ -3,7 +3,7 @@
 import pytest
 
 from access import audit
-from access.errors import Conflict, Denied
+from access.errors import BadInput, Conflict, Denied
 from access.labels import Label
 from access.models import Role
 from agentops.web.feed import Feed
@@ -16,11 +16,13 @@ from runs.operating import forking, revising
 from runs.record.verify import verify_run
 from runs.review import deliverables, findings
 from runs.safeguards import changing, relabelling
+from runs.schedules import managing
+from runs.schedules.plans import Plan
 from runs.searching import search
 from tests.support.agents import budget, call, filler, script
 from tests.support.crawling import crawl, pages_of
 from tests.support.reporting import Desk, write
-from tests.web.site import Page, client_for
+from tests.web.site import Page, chat, client_for
 
 MARKER = "Quillfeather"
 PAYROLL = call("raw", hex=f"salary of {MARKER}: 91000".encode().hex())
@@ -231,3 +233,14 @@ def test_raising_a_run_covers_all_that_its_family_has_recorded(lab, admin, membe
     assert set(Evidence.objects.exclude(run_key=None).values_list("label", flat=True)) == {Label.RESTRICTED}
     assert (search(member("olive"), MARKER).hits, {one.label for one in Run.objects.all()}) == ([], {2})
     assert verify_run(lab.fresh(run)) is None
+
+
+def test_rules_reach_an_import_with_its_file_and_keep_their_text_out_of_a_schedule(lab, admin):
+    lab.start(call("look", what="ledger"))
+    changing.save_label_rule(admin, changing.label_rule(admin, "pay", "restricted", tool="salaries"))
+    changing.save_label_rule(admin, changing.label_rule(admin, "id", "restricted", pattern=r"\b\d{3}-\d{2}\b"))
+    run = chat(admin, tool="salaries")
+    refs = [lab.events(run, kind)[0].evidence for kind in ("tool_result", "source_file")]
+    assert [one.label for one in Evidence.objects.filter(ref__in=refs)] == [2, 2]
+    with pytest.raises(BadInput, match="every member can read a schedule"):
+        managing.create(admin, "daily", Plan("clerk", "@daily", "Check 321-54.", inputs={"world": "w"}))

@@ -1,5 +1,6 @@
 """The screen by itself. The keys here are made of repeated letters, and open nothing."""
 
+import gzip
 import json
 import logging
 
@@ -8,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from access.errors import BadInput
-from access.safeguards import Exemption, Safeguards, SecretRule
-from access.secrets.detectors import DETECTORS
+from access.safeguards import Exemption, LabelRule, Safeguards, SecretRule
+from access.secrets.detectors import DETECTORS, own_keys
 from access.secrets.patterns import checked_pattern
 from access.secrets.screening import PLACEHOLDER, Screen
 from agentops.logs import Screening
+from tests.support.corpus import CORPUS, needs_corpus
 
 AWS = "AKIA" + "Q7" * 8
 JWT = f"eyJ{'a1' * 8}.eyJ{'b2' * 9}.{'c3' * 12}"
@@ -31,6 +33,7 @@ SAMPLES = {
     "authorization": ("Authorization: Bearer {}", "q8" * 12),
     "url-password": ("postgresql://app:{}@db/sales", "hunter2!x"),
     "named-secret": ('password = "{}"', "correct-horse-9"),
+    "unquoted-secret": ("aws_secret_access_key = {}", "qQ/zZ" * 8),
 }
 WRAPPINGS = {
     "plain": lambda text: f"before\n{text}\nafter",
@@ -68,11 +71,43 @@ def test_each_detector_finds_its_secret_however_it_is_wrapped(name, wrapping):
         'if line == "-----BEGIN PRIVATE KEY-----" or line == "-----END PRIVATE KEY-----":',
         '{"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"}',
         "settings.configure(SECRET_KEY='test-secret-key-1', DATABASE='postgres://user:password@db')",
+        "password = sha256_of_password2 or self.password = getPasswordFromVault2()",
         "commit " + "9f" * 20,
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert screen()(text.encode()).found == {}
+
+
+@pytest.mark.parametrize("place", ["password: {}", "Server=db;Password={};", "/a?api_key={}&b=1", "X-Api-Key: {}"])
+def test_a_secret_without_quotes_is_found(place):
+    assert PLACEHOLDER.sub("@@", screen().text(place.format("Qq77zzQ8qQz4Zq"))) == place.format("@@")
+
+
+@pytest.mark.parametrize("wrapping", ["plain", "json", "json twice"])
+@pytest.mark.parametrize("before", ["\n", "\t", "é ", '"'])
+def test_an_admins_pattern_sees_through_escapes(wrapping, before):
+    pattern, text = r"\bZoë\s\d{3}/\d{2}\b", WRAPPINGS[wrapping](f"Oss{before}Zoë\t321/54\nZoë 1")
+    done = screen(SecretRule("id", "redact", pattern), label_rules=(LabelRule("id", 2, pattern=pattern),))(
+        text.encode()
+    )
+    expected = WRAPPINGS[wrapping](f"Oss{before}@@\nZoë 1")
+    assert (PLACEHOLDER.sub("@@", done.content.decode()), done.label) == (expected, 2)
+
+
+def test_a_tools_key_in_the_environment_is_known_and_a_path_or_a_column_is_not(monkeypatch):
+    given = {"BANK_KEY": "qq77zzq8qqz4zq", "SSH_KEY": "/home/u1/.ssh/id_ed25519", "SORT_KEY": "customer_number"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert set(own_keys()) & set(given.values()) == {given["BANK_KEY"]}
+
+
+@needs_corpus
+def test_no_rule_matches_anything_in_public_transcripts():
+    files = [CORPUS / entry["file"] for entry in json.loads((CORPUS / "manifest.json").read_text())["files"]]
+    contents = [gzip.decompress(it.read_bytes()) if it.suffix == ".gz" else it.read_bytes() for it in files]
+    assert [it[hit.start - 20 : hit.end] for it in contents for hit in screen().hits(it)] == []
+    assert sum(map(len, contents)) > 20_000_000
 
 
 def test_a_key_that_was_cut_off_is_still_found_and_so_is_one_in_utf_16():

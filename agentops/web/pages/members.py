@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_safe
 
 from access import invitations, members, sso, workspaces
 from access.actors import present_role
@@ -87,3 +87,9 @@ def _render(request: Request, extra: dict[str, Any] | None = None, status: int =
         "max_days": invitations.MAX_DAYS,
     }
     return render(request, "admin/members.html", context | (extra or {}), status=status)
+
+
+@require_safe
+def admin_home(request: Request) -> HttpResponse:
+    request.actor.require(Role.ADMIN, "open the admin pages")
+    return redirect("members")

@@ -9,5 +9,6 @@ urlpatterns = [
     path("workspace/", accounts.switch_workspace, name="switch-workspace"),
     path("tokens/", tokens.tokens_page, {"for_admin": False}, name="own-tokens"),
     path("admin/tokens/", tokens.tokens_page, {"for_admin": True}, name="tokens"),
+    path("admin/", members.admin_home, name="admin"),
     path("admin/members/", members.members_page, name="members"),
 ]

@@ -21,7 +21,8 @@ def source_of(finding: Finding, figure: str = "") -> Span | None:
     figures = {one.name: one for one in finding.text.figures}
     found = figures.get(figure)
     while found and not found.source:
-        found = figures[found.inputs[0]]
+        # An erasure may have taken an input.
+        found = next((figures[name] for name in found.inputs if name in figures), None)
     return found.source if found else next(iter(finding.made.cited), None)
 
 

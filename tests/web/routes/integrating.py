@@ -9,7 +9,7 @@ def routes(lab, run):
         # tests/traces/test_live.py tries the last with tokens.
         public=["/api/v1/openapi.json", "/api/v1/nothing", "/v1/traces"],
         shared=["/api/", "/email/"],
-        admin_pages=pages,
+        admin_pages=[*pages, "/admin/"],
         admin_shared_writes=pages,
         admin_reads=["/admin/webhooks/wh_1/"],
         admin_writes=["/admin/webhooks/wh_1/"],
