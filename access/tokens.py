@@ -1,11 +1,14 @@
 """API tokens: scoped, expiring, revocable, and shown only when they are made."""
 
+import json
 import re
 import secrets
 import string
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
+from django.db import connections
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -14,7 +17,7 @@ from access.actors import SCOPES, Actor, live_tokens
 from access.credentials import ApiToken, hashed
 from access.errors import BadInput, Conflict, Denied, NotFound
 from access.ids import new_id
-from access.models import Role
+from access.models import Role, Workspace
 from access.naming import checked_title
 from access.transactions import write_transaction
 
@@ -95,18 +98,27 @@ def revoke_token(actor: Actor, uid: str) -> ApiToken:
 
 def actor_for_token(text: str) -> Actor:
     """Call outside a transaction: it may note the use."""
-    found = live_tokens().filter(token_hash=hashed(text)).select_related("workspace", "membership__user")
-    token = found.first() if TOKEN.fullmatch(text) else None
-    if token is None or (token.membership and not token.membership.user.is_active):
+    now, stamp = timezone.now(), connections["default"].ops.adapt_datetimefield_value
+    given = [stamp(now - USE_NOTED_EVERY), hashed(text), stamp(now)] if TOKEN.fullmatch(text) else None
+    found: Any = given and next(iter(Workspace.objects.raw(_BY_TOKEN, given)), None)
+    if not found:
         raise Denied("This token is unknown, expired or revoked.")
-    now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
+    if not found.use_noted:
         with write_transaction():
-            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
-    role, actor_id = token.role, token.uid
-    if member := token.membership:
-        role, actor_id = min(role, member.role, key=Role.values.index), member.user.uid
-    return Actor(token.workspace, Role(role), actor_id, tuple(token.scopes), token.uid)
+            ApiToken.objects.filter(uid=found.token_uid).update(last_used_at=now)
+    role = min(found.token_role, found.member_role or found.token_role, key=Role.values.index)
+    scopes = tuple(json.loads(found.token_scopes))
+    return Actor(found, Role(role), found.user_uid or found.token_uid, scopes, found.token_uid)
+
+
+# Plain SQL, as the ORM takes longer to write this query than the gateway may add to a request.
+_BY_TOKEN = (
+    "SELECT w.*, t.uid AS token_uid, t.role AS token_role, t.scopes AS token_scopes, t.last_used_at > %s AS use_noted,"
+    " m.role AS member_role, u.uid AS user_uid FROM access_apitoken t JOIN access_workspace w ON w.id = t.workspace_id"
+    " LEFT JOIN access_membership m ON m.id = t.membership_id LEFT JOIN access_user u ON u.id = m.user_id"
+    " WHERE t.token_hash = %s AND t.revoked_at IS NULL AND t.expires_at > %s"
+    " AND (t.membership_id IS NULL OR u.is_active)"
+)
 
 
 def _tokens(actor: Actor) -> QuerySet[ApiToken]:

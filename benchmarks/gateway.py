@@ -25,6 +25,8 @@ MOST_RATIO = 2
 SIZES = (2, 20, 200)
 # Each conversation is timed for this many requests in a row, from its size on.
 REQUESTS = 5
+# An agent's own work between two requests, during which the gateway records the first.
+PAUSE_SECONDS = 0.02
 MODEL, PIECES = "deepseek-flash", 40
 WORDS = ["ledger", "invoice", "total", "month", "customer", "refund", "open", "paid", "due", "account", "credit"]
 
@@ -71,7 +73,9 @@ def _gateway(home: str, endpoint: str) -> Iterator[openai.OpenAI]:
     env = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
     env |= {"AGENTOPS_HOME": home, "DEEPSEEK_BASE_URL": endpoint, "AGENTOPS_API_REQUESTS_A_MINUTE": "1000000"}
     command = [sys.executable, "-m", "agentops"]
-    token = subprocess.check_output([*command, "token", "--role", "operator"], env=env, text=True).strip()
+    token = subprocess.check_output(
+        [*command, "token", "--role", "operator"], env=env, text=True, stderr=subprocess.DEVNULL
+    ).strip()
     with subprocess.Popen([*command, "serve", "--port", "0"], env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
@@ -81,7 +85,7 @@ def _gateway(home: str, endpoint: str) -> Iterator[openai.OpenAI]:
             server.kill()
 
 
-def _conversation(client: openai.OpenAI, size: int, stream: bool, seed: int) -> list[float]:
+def _conversation(client: openai.OpenAI, size: int, stream: bool, pause: float, seed: int) -> list[float]:
     """Milliseconds for each request but the first, which brings a whole history that the gateway has never seen."""
     chance = random.Random(seed)
 
@@ -99,8 +103,7 @@ def _conversation(client: openai.OpenAI, size: int, stream: bool, seed: int) -> 
             text = client.chat.completions.create(model=MODEL, messages=messages).choices[0].message.content or ""
         times.append((time.perf_counter() - began) * 1000)
         messages += [{"role": "assistant", "content": text}, said("user")]
-        if number == 0:
-            time.sleep(0.02 + size * 0.002)
+        time.sleep(pause if number else 0.02 + size * 0.001)
     return times[1:]
 
 
@@ -112,16 +115,22 @@ def _recorded(home: str) -> int:
 @click.command(help=__doc__)
 @click.option("--rounds", type=click.IntRange(1), default=15, show_default=True, help="Conversations for each figure.")
 def main(rounds: int) -> None:
-    print("| Messages | Stream | Limit | Direct | Through the gateway | Added, over direct | Target met |")
-    print("|---" * 7 + "|")
+    print("| Messages | Case | Direct | Through the gateway | Added, over direct | Target met |")
+    print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as home, _endpoint() as endpoint, _gateway(home, endpoint) as through:
         direct, sent, missed = openai.OpenAI(base_url=endpoint, api_key="none"), 0, False
         limited = through.with_options(default_headers={"X-AgentOps-Limit-USD": "1000"})
-        for (stream, client), size in product([(False, through), (True, through), (False, limited)], SIZES):
+        cases = {
+            "Plain": (through, False, PAUSE_SECONDS),
+            "Streamed": (through, True, PAUSE_SECONDS),
+            "Under a spending limit": (limited, False, PAUSE_SECONDS),
+            "With no pause": (through, False, 0.0),
+        }
+        for (case, (client, stream, pause)), size in product(cases.items(), SIZES):
             alone, passed = list[float](), list[float]()
             for _ in range(rounds):
-                alone += _conversation(direct, size, stream, sent)
-                passed += _conversation(client, size, stream, sent)
+                alone += _conversation(direct, size, stream, pause, sent)
+                passed += _conversation(client, size, stream, pause, sent)
                 sent += REQUESTS + 1
                 # Recording must neither be skipped nor slow down the next direct request.
                 deadline = time.monotonic() + 30
@@ -130,13 +139,9 @@ def main(rounds: int) -> None:
                     time.sleep(0.01)
             own, whole = statistics.median(alone), statistics.median(passed)
             missed |= (is_missed := (ratio := (whole - own) / own) > MOST_RATIO)
-            cells = [size, _yes(stream), _yes(client is limited), f"{own:.1f} ms", f"{whole:.1f} ms", f"{ratio:.2f}"]
-            print("|", " | ".join(map(str, [*cells, _yes(not is_missed)])), "|", flush=True)
+            cells = [size, case, f"{own:.1f} ms", f"{whole:.1f} ms", f"{ratio:.2f}"]
+            print("|", " | ".join(map(str, [*cells, "no" if is_missed else "yes"])), "|", flush=True)
     sys.exit(missed)
-
-
-def _yes(value: bool) -> str:
-    return "yes" if value else "no"
 
 
 if __name__ == "__main__":

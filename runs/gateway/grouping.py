@@ -1,5 +1,7 @@
 """Which run a request belongs to: the one that its header names, or else the one whose history it carries on."""
 
+from django.db import connections
+
 from access.actors import Actor
 from runs.gateway.models import Conversation, SeenMessage
 from runs.gateway.requests import Asked, Said
@@ -7,7 +9,11 @@ from runs.models import Run
 
 # A reply this long, or one with a call's id, is hardly ever given twice. "Done." is.
 _DISTINCT_CHARACTERS = 80
-_MOST_CANDIDATES = 50
+# What every request needs is plain SQL.
+_WITH_HISTORY = (
+    "SELECT run_id FROM runs_seenmessage JOIN runs_run r ON r.id = run_id"
+    " WHERE digest = %s AND history = %s AND r.request_digest IS NULL ORDER BY run_id DESC LIMIT 50"
+)
 
 
 def name_digest(actor: Actor, name: str) -> str:
@@ -15,11 +21,11 @@ def name_digest(actor: Actor, name: str) -> str:
 
 
 def find_run_of(actor: Actor, name: str, asked: Asked) -> Run | None:
-    runs = Run.objects.filter(workspace=actor.workspace)
-    if name:
-        return runs.filter(request_digest=name_digest(actor, name)).first()
-    key = _carried_on(asked) or _retried(asked)
-    return runs.filter(pk=key).first() if key else None
+    column, value = (
+        ("request_digest", name_digest(actor, name)) if name else ("id", _carried_on(asked) or _retried(asked))
+    )
+    query = f"SELECT * FROM runs_run WHERE workspace_id = %s AND {column} = %s"
+    return next(iter(Run.objects.raw(query, [actor.workspace.pk, value])), None) if value else None
 
 
 def _carried_on(asked: Asked) -> int | None:
@@ -28,8 +34,9 @@ def _carried_on(asked: Asked) -> int | None:
     if last is None:
         return None
     reply, history = asked.messages[last], asked.histories[last + 1].hex()
-    same = SeenMessage.objects.filter(digest=reply.key, run__request_digest=None).exclude(history="")
-    runs = list(same.filter(history=history).order_by("-run_id").values_list("run_id", flat=True)[:_MOST_CANDIDATES])
+    with connections["default"].cursor() as cursor:
+        cursor.execute(_WITH_HISTORY, [reply.key, history])
+        runs: list[int] = [key for (key,) in cursor.fetchall()]
     if len(runs) > 1:
         # Conversations that have been word for word the same so far: take one that has not gone on yet.
         return (
@@ -37,6 +44,7 @@ def _carried_on(asked: Asked) -> int | None:
         )
     if runs or not _is_distinct(reply):
         return runs[0] if runs else None
+    same = SeenMessage.objects.filter(digest=reply.key, run__request_digest=None).exclude(history="")
     return same.order_by("-run_id").values_list("run_id", flat=True).first()
 
 

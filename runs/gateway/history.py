@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+from django.db import connections
 from msgspec.structs import replace
 
 from access.secrets.screening import Screened
@@ -37,7 +38,7 @@ class History:
     def __init__(self, journal: Journal, conversation: Conversation, asked: Asked) -> None:
         self.journal, self.count = journal, token_counter()
         self._conversation, self._asked = conversation, asked
-        self._seen: list[SeenMessage] = []
+        self._seen: list[tuple[int, int, int, str]] = []
 
     def catch_up(self) -> None:
         known, asked, state = self._conversation, self._asked, self.journal.state
@@ -65,7 +66,10 @@ class History:
         self.journal.append(e.ModelFaulted(fault.cause, fault.http_status, **bill), self.journal.prepare(text))
 
     def save(self, is_new: bool) -> None:
-        SeenMessage.objects.bulk_create(self._seen, batch_size=_BATCH)
+        with connections["default"].cursor() as cursor:
+            cursor.executemany(
+                "INSERT INTO runs_seenmessage (run_id, seq, digest, history) VALUES (%s, %s, %s, %s)", self._seen
+            )
         self._conversation.save(force_insert=is_new, force_update=not is_new)
 
     def _give_settings(self) -> None:
@@ -110,7 +114,7 @@ class History:
         return event
 
     def _note(self, event: e.Event, said: Said, history: str = "") -> e.Event:
-        self._seen.append(SeenMessage(run=self.journal.run, seq=event.seq, digest=said.key, history=history))
+        self._seen.append((self.journal.run.pk, event.seq, said.key, history))
         return event
 
     def _call_answered(self, at: int) -> tuple[int | None, str]:

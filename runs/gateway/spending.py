@@ -36,7 +36,9 @@ def amount(text: str, what: str) -> Decimal | None:
 
 def limits_of(workspace: Workspace) -> tuple[Decimal | None, Decimal | None]:
     """For a day in UTC, and for each run."""
-    row = GatewayLimit.objects.filter(workspace=workspace).values_list("daily_usd", "run_usd").first() or ("", "")
+    with connections["default"].cursor() as cursor:
+        cursor.execute("SELECT daily_usd, run_usd FROM runs_gatewaylimit WHERE workspace_id = %s", [workspace.pk])
+        row = cursor.fetchone() or ("", "")
     return (Decimal(row[0]) if row[0] else None), (Decimal(row[1]) if row[1] else None)
 
 
