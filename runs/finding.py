@@ -1,5 +1,6 @@
 """Finding runs. Every member of a workspace may read its runs, and nobody else's."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -8,6 +9,8 @@ from django.db.models import QuerySet
 
 from access.actors import Actor
 from access.errors import Conflict, NotFound
+from evidence.clearance import clearance_of
+from evidence.models import Evidence
 from runs.models import Run
 
 DAY_MS = 86_400_000
@@ -24,6 +27,8 @@ class RunFilter:
     cause: str = ""
     # The id of the run whose subtasks, forks and next version are wanted.
     origin: str = ""
+    # The whole of it: a gateway run's name, an import's file name, or else the goal.
+    title: str = ""
 
 
 def find_run(actor: Actor, run_id: str) -> Run:
@@ -48,6 +53,12 @@ def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
         runs = runs.filter(cause=wanted.cause) if wanted.cause.isprintable() else runs.none()
     if wanted.origin:
         runs = runs.filter(origin__uid=wanted.origin) if wanted.origin.isprintable() else runs.none()
+    if wanted.title:
+        digest = actor.workspace.digest(hashlib.sha256(wanted.title.encode(errors="replace")).digest())
+        same = Evidence.objects.filter(
+            blob__workspace=actor.workspace, blob__digest=digest, label__lte=clearance_of(actor)
+        )
+        runs = runs.filter(pk__in=same.values("run_key"), title_ref__in=same.values("ref"))
     if wanted.stand_in is not None:
         runs = runs.filter(stand_in=wanted.stand_in)
     if wanted.since:

@@ -49,6 +49,8 @@ class _Passing:
 async def gateway(scope: Message, receive: Receive, send: Send) -> None:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
     try:
+        if scope["path"] not in ROUTES:
+            raise Turned(404, "not_found", f"AgentOps serves only {', '.join(ROUTES)} and /v1/traces here.")
         admitted = await backstage.ask(admit, headers)
         if ROUTES[scope["path"]] != scope["method"]:
             raise Turned(405, "method_not_allowed", f"{scope['path']} takes {ROUTES[scope['path']]}.")

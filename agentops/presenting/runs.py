@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from access.labels import LABEL_NAMES
-from compaction.messages import read_json, render
+from compaction.messages import Span, read_json, render
 from compaction.wire import read_reply
 from evidence.reading import Texts
 from runs.describing import describe
@@ -51,6 +51,7 @@ class RunJson(TypedDict):
 
 
 class RunDetail(RunJson):
+    title: str
     why: str | None
     answer: str | None
     result: Any
@@ -103,10 +104,12 @@ def run_json(run: Run) -> RunJson:
 def run_detail(run: Run, state: State, why: str) -> RunDetail:
     texts = Texts(run.workspace)
     subtasks = run.offspring.filter(relation=SUBTASK).select_related("origin").order_by("pk")
+    is_answered = run.status == "completed" or (run.status == "imported" and not state.reply_calls)
     return {
         **run_json(run),
+        "title": render([Span(run.title_ref, 0, 1000)], texts) if run.title_ref else "",
         "why": why or None,
-        "answer": read_reply(state.reply, texts).content if run.status == "completed" and state.reply else None,
+        "answer": read_reply(state.reply, texts).content if is_answered and state.reply else None,
         "result": read_json(state.result.ref, texts, msgspec.Raw) if state.result else None,
         "subtasks": [run_json(child) for child in subtasks],
     }

@@ -21,6 +21,8 @@ def route(pages: Any) -> ProtocolTypeRouter:
     limited = limit_bodies(pages)
 
     async def http(scope: Any, receive: Any, send: Any) -> None:
-        await (proxy.gateway if scope["path"] in proxy.ROUTES else limited)(scope, receive, send)
+        await (proxy.gateway if scope["path"].startswith("/v1/") and scope["path"] != "/v1/traces" else limited)(
+            scope, receive, send
+        )
 
     return ProtocolTypeRouter({"http": http, "websocket": URLRouter([*SOCKETS, re_path("", nobody)])})

@@ -53,12 +53,12 @@ class History:
         else:
             self._rewrite(carries_on, settings != known.settings)
         known.length, known.tip, known.settings = len(asked.messages), asked.histories[-1].hex(), settings
-        known.unanswered = known.tip
+        known.unanswered, known.opening = known.tip, asked.opening
 
     def add_reply(self, said: Said, bill: dict[str, Any]) -> None:
         known = self._conversation
         known.length, known.tip, known.unanswered = known.length + 1, self._asked.history_with(said).hex(), None
-        self._note(self._reply(said.reply, bill), said, known.tip)
+        self._note(self._reply(said.reply, bill), said, self._asked.talk(len(self._asked.messages), said))
 
     def add_fault(self, fault: Fault, completion: Completion, bill: dict[str, Any]) -> None:
         received = completion.reply()

@@ -12,6 +12,7 @@ class Conversation(models.Model):
     # The tip again while its last request has had no reply, so that a retry finds it.
     unanswered = models.CharField(max_length=32, null=True, db_index=True)
     settings = models.CharField(max_length=32)
+    opening = models.CharField(max_length=32)
 
 
 class SeenMessage(models.Model):
@@ -21,7 +22,7 @@ class SeenMessage(models.Model):
     run = models.ForeignKey("runs.Run", models.PROTECT, related_name="+", db_index=False)
     seq = models.IntegerField()
     digest = models.BigIntegerField(db_index=True)
-    # For a reply that passed through: the digest of the history that ends with it.
+    # For a reply that passed through: the digest of the history that ends with it, without its instructions.
     history = models.CharField(max_length=32, blank=True)
 
 

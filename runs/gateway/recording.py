@@ -15,7 +15,7 @@ from runs.gateway.answers import Answer, read_answer
 from runs.gateway.history import History
 from runs.gateway.models import Conversation
 from runs.gateway.requests import Asked, read_request, said_of
-from runs.models import Run
+from runs.models import SUBTASK, Run
 from runs.record import events as e
 from runs.record.journal import Journal
 
@@ -42,12 +42,22 @@ def record(actor: Actor, exchange: Exchange) -> Run | None:
 
 def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
     completion, fault = read_answer(exchange.answer)
-    if run := grouping.find_run_of(actor, exchange.name, asked):
-        run.workspace = actor.workspace
+    named = grouping.named_run(actor, exchange.name)
+    run = (
+        grouping.part_of(actor, named, asked)
+        if named
+        else None
+        if exchange.name
+        else grouping.unnamed_run(actor, asked)
+    )
+    if run:
         journal = Journal(run)
+    elif named:
+        kinship = {"origin": named, "relation": SUBTASK, "origin_seq": named.head_seq, "family": named.family}
+        journal = Journal.for_new_run(actor.workspace, "", label=named.label, **kinship)
     else:
-        named = grouping.name_digest(actor, exchange.name) if exchange.name else None
-        journal = Journal.for_new_run(actor.workspace, request_digest=named)
+        digest = grouping.name_digest(actor, exchange.name) if exchange.name else None
+        journal = Journal.for_new_run(actor.workspace, request_digest=digest)
     with journal.commit():
         conversation = Conversation.objects.get(run=run) if run else _open(journal, actor, exchange, asked, completion)
         history = History(journal, conversation, asked)
@@ -59,15 +69,25 @@ def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
             history.add_reply(said_of(actor.workspace, actor.id, completion.reply()), bill)
         history.save(is_new=run is None)
         spending.add(actor.workspace, exchange.sent_at.astimezone(UTC).date(), bill["cost_usd"] or Decimal(0))
+    if journal.run.relation == SUBTASK and (parent := journal.run.origin):
+        _charge(parent, journal.run, bill, is_first=run is None)
     return journal.run
+
+
+def _charge(parent: Run, child: Run, bill: dict[str, Any], is_first: bool) -> None:
+    if is_first or bill["usage"]:
+        kind, journal = e.SubtaskImported if is_first else e.SubtaskBilled, Journal.reopened(parent)
+        with journal.commit():
+            journal.append(kind(run=child.uid, **{name: bill[name] for name in ("usage", "cost_usd", "estimated")}))
 
 
 def _open(journal: Journal, actor: Actor, exchange: Exchange, asked: Asked, completion: Completion) -> Conversation:
     goal = journal.prepare(next((one.text for one in asked.messages if one.role == "user"), ""))
-    model = e.as_name(asked.model)
-    journal.append(e.RunCreated(actor.id, len(goal.content), model, stand_in=completion.stand_in), goal)
+    model, parent = e.as_name(asked.model), journal.run.origin
+    kinship: dict[str, Any] = {"subtask": "sub-agent", "parent": parent.uid} if parent else {}
+    journal.append(e.RunCreated(actor.id, len(goal.content), model, stand_in=completion.stand_in, **kinship), goal)
     journal.append(e.Connected("gateway"))
-    if exchange.name:
+    if exchange.name and not parent:
         journal.append(e.SourceNamed(), journal.prepare(exchange.name))
     return Conversation(run=journal.run, length=0, tip="", settings="")
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from compaction.wire import Reply, encodable, make_reply
 _canonical = msgspec.json.Encoder(order="sorted").encode
 # How the reply comes back says nothing of what was asked.
 _TRANSPORT = ("messages", "stream", "stream_options")
+_INSTRUCTING = ("system", "developer")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,16 @@ class Asked:
 
     def history_with(self, reply: Said) -> bytes:
         return _chained(self.histories[-1], reply.digest)
+
+    @property
+    def opening(self) -> str:
+        """The digest of the instructions that it begins with."""
+        return self.histories[sum(1 for _ in takewhile(lambda one: one.role in _INSTRUCTING, self.messages))].hex()
+
+    def talk(self, length: int, *more: Said) -> str:
+        """Of that much of the list without its instructions, which some clients stamp with the time."""
+        said = (one.digest for one in (*self.messages[:length], *more) if one.role not in _INSTRUCTING)
+        return hashlib.blake2b(b"".join(said), digest_size=16).hexdigest()
 
 
 def read_request(workspace: Workspace, owner: str, body: bytes) -> Asked | None:

@@ -83,8 +83,8 @@ def require_room(actor: Actor, name: str, body: bytes, daily: Decimal | None, fo
         if (spent := _dollars(today.picodollars if today else 0)) >= daily:
             raise OverLimit(f"The gateway has spent ${spent:f} today (UTC), and its daily limit is ${daily:f}.")
     if for_run is not None:
-        asked = read_request(actor.workspace, actor.id, body)
-        run = asked and grouping.find_run_of(actor, name, asked)
+        asked = None if name else read_request(actor.workspace, actor.id, body)
+        run = grouping.unnamed_run(actor, asked) if asked else grouping.named_run(actor, name)
         if (spent := (run.cost_usd if run else None) or Decimal(0)) >= for_run:
             raise OverLimit(
                 f"{f'Run {run.uid}' if run else 'This run'} has cost ${spent:f}, and its limit is ${for_run:f}."

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
+from typing import Any
 
 from compaction.messages import MESSAGE_TOKENS, Message, Span, as_text, total_tokens
 from compaction.policy import Fate, Summary, Treatment
@@ -10,7 +12,7 @@ from compaction.prices import Usage, price_at
 from compaction.wire import make_reply
 from evidence.writing import JSON, Draft
 from runs.engine.counting import token_counter
-from runs.ingest.transcript import Compacted, Reply, Result, Said, Turn
+from runs.ingest.transcript import Compacted, Faulted, Reply, Result, Said, Turn
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
@@ -47,6 +49,10 @@ class Appender:
             return self._said(turn)
         if isinstance(turn, Reply):
             return self._reply(turn)
+        if isinstance(turn, Faulted):
+            bill: dict[str, Any] = {"usage": turn.usage, "cost_usd": priced(turn.model, turn.usage)}
+            faulted = e.ModelFaulted("refused", model=e.as_name(turn.model), **bill)
+            return partial(self._journal.append, faulted, self._journal.prepare(turn.text))
         return self._result(turn) if isinstance(turn, Result) else self._compaction(turn)
 
     def _text(self, text: str, tool: str = "") -> tuple[Draft, int]:

@@ -8,7 +8,7 @@ from compaction.prices import Usage
 from runs.ingest.limits import MAX_FATES, check_count
 from runs.ingest.notes import Notes
 from runs.ingest.spool import Kept
-from runs.ingest.transcript import Compacted, Reply, Result, Said, Transcript, Turn
+from runs.ingest.transcript import Compacted, Faulted, Reply, Result, Said, Transcript, Turn
 
 
 @dataclass(slots=True)
@@ -53,6 +53,10 @@ class Turns:
         else:
             self._in_prompt -= len(range(self._in_prompt)[slice(*compacted.dropped)])
         self._groups.append([self._kept(compacted)])
+
+    def add_fault(self, fault: Faulted) -> None:
+        self.model = self.model or fault.model
+        self._groups.append([self._kept(fault)])
 
     def add_reply(self, reply: Reply) -> None:
         self._close_reply()

@@ -10,14 +10,14 @@ from typing import IO, Any, overload
 from msgspec.structs import astuple
 
 from compaction.prices import Usage
-from runs.ingest.transcript import Call, Compacted, Reply, Result, Said, Turn
+from runs.ingest.transcript import Call, Compacted, Faulted, Reply, Result, Said, Turn
 
 IN_MEMORY_CHARS = 8_000_000
 # About what a turn takes beside its text.
 TURN_CHARS = 300
 # A turn, or where it lies in the file.
 Kept = Turn | int
-_KINDS: dict[str, type[Turn]] = {kind.__name__: kind for kind in (Said, Reply, Result, Compacted)}
+_KINDS: dict[str, type[Turn]] = {kind.__name__: kind for kind in (Said, Reply, Result, Compacted, Faulted)}
 
 
 class Spool:

@@ -50,7 +50,16 @@ class Compacted:
     model: str | None = None
 
 
-Turn = Said | Reply | Result | Compacted
+@dataclass(frozen=True)
+class Faulted:
+    """A request that got no reply."""
+
+    text: str
+    usage: Usage | None = None
+    model: str | None = None
+
+
+Turn = Said | Reply | Result | Compacted | Faulted
 
 
 @dataclass

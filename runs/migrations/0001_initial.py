@@ -163,6 +163,7 @@ class Migration(migrations.Migration):
                 ("tip", models.CharField(max_length=32)),
                 ("unanswered", models.CharField(db_index=True, max_length=32, null=True)),
                 ("settings", models.CharField(max_length=32)),
+                ("opening", models.CharField(max_length=32)),
             ],
         ),
         migrations.CreateModel(

@@ -266,7 +266,7 @@ class Journal:
 
 def _concerns_relatives(run: Run, before: State, payload: Payload) -> bool:
     if isinstance(payload, ModelCall):
-        return run.relation == SUBTASK and before.status in FINAL
+        return run.relation == SUBTASK and before.status in FINAL and not before.through
     if not isinstance(payload, RunStopped | RolledBack | Superseded):
         return False
     return run.relation == SUBTASK or bool(before.delegations)

@@ -9,6 +9,7 @@ import pytest
 from access.actors import Actor
 from access.models import Role
 from evidence.models import Evidence
+from runs.finding import RunFilter, list_runs
 from runs.gateway.answers import Answer
 from runs.gateway.recording import Exchange, record
 from runs.models import Run, StoredEvent
@@ -87,6 +88,34 @@ def test_runs_are_told_apart_by_name_by_history_and_by_caller(admin):
     named = [Chat(admin, "order 17", goal) for goal in ("One.", "Two.")]
     runs = [chat.run for chat in examples] + [chat.ask(hello) for chat in (stranger, *named)]
     assert (len({run.pk for run in runs}), runs[-1] == runs[-2], Run.objects.count()) == (4, True, 6)
+
+
+def test_sub_agents_under_one_name_are_child_runs_that_the_run_pays_for(admin):
+    boss, scouts = Chat(admin, "job"), [Chat(admin, "job", goal) for goal in ("North.", "South.")]
+    boss.step(0)
+    for number in range(6):
+        scouts[number % 2].messages[0] = {"role": "system", "content": "You scout."}
+        scouts[number % 2].step(number + 1)
+    boss.step(9)
+    figures = [(run.relation, run.steps, run.compactions, run.input_tokens) for run in Run.objects.order_by("pk")]
+    assert figures == [("", 2, 0, 800), ("subtask", 3, 0, 300), ("subtask", 3, 0, 300)]
+    assert not Run.objects.filter(owes_word=True)
+    assert [run.pk for run in list_runs(admin, RunFilter(title="job"))] == [boss.run.pk]
+    olive = client_for(admin, "olive")
+    for chat in (boss, scouts[0]):
+        chat.assert_rebuilds()
+        assert crawl(olive, *pages_of(chat.run, decoded(stored(chat.run))), each=1)
+
+
+@pytest.mark.parametrize("name", ["", "named"])
+def test_instructions_that_tell_the_time_do_not_split_a_conversation(admin, name):
+    chat = Chat(admin, name)
+    for minute in range(3):
+        chat.messages[0] = {"role": "system", "content": f"It is 9:0{minute}."}
+        chat.ask({"role": "assistant", "content": "Yes."})
+        chat.messages.append(user("Sure?"))
+    assert Run.objects.get().steps == 3
+    chat.assert_rebuilds()
 
 
 def test_a_reply_is_known_again_without_its_reasoning_and_a_retry_stays_in_its_run(admin):

@@ -23,7 +23,7 @@ from agentops.web.streaming import stream_for
 from runs.annotating import annotate
 from runs.finding import find_run
 from runs.operating import drill, points
-from runs.record.events import Event
+from runs.record.events import KINDS, Event
 from runs.record.prompts import request_answered_by
 from runs.record.reading import MAX_SEQ, decoded, event_at, events_between, reply_at, stored
 from runs.review.checkpoint_export import export_checkpoint
@@ -36,7 +36,7 @@ _KEEP_ALIVE_SECONDS = 5
 
 
 class EventQuery(Paging):
-    kind: str = ""
+    kind: Annotated[str, Meta(description="One of the kinds that docs/record.md lists, such as tool_result.")] = ""
 
 
 class Following(Input):
@@ -65,6 +65,8 @@ def get_events(actor: Actor, run: str, query: EventQuery) -> Page[EventJson]:
 
     The cursor is the number of the last event that you have. Each event's text is its `evidence`.
     """
+    if query.kind and query.kind not in KINDS:
+        raise BadInput(f"There is no kind of event {query.kind!r:.40}. There are: {', '.join(sorted(KINDS))}.")
     events = stored(find_run(actor, run)).filter(seq__gt=min(query.position or 0, MAX_SEQ)).order_by("seq")
     found = decoded((events.filter(kind=query.kind) if query.kind else events)[: query.limit + 1])
     return page_of(found, query.limit, event_json, lambda event: event.seq)

@@ -23,6 +23,7 @@ class RunQuery(Paging):
     agent: str = ""
     cause: str = ""
     origin: Annotated[str, Meta(description="Only the forks, versions and subtasks of this run.")] = ""
+    title: Annotated[str, Meta(description="Its whole X-AgentOps-Run, file name, or else goal.")] = ""
     stand_in: bool | None = None
     since: date | None = None
     until: date | None = None
@@ -40,7 +41,9 @@ class Start(Input):
 def get_runs(actor: Actor, query: RunQuery) -> Page[RunJson]:
     """Runs, newest first."""
     statuses = (query.status,) if query.status else ()
-    wanted = RunFilter(statuses, query.agent, query.stand_in, query.since, query.until, query.cause, query.origin)
+    wanted = RunFilter(
+        statuses, query.agent, query.stand_in, query.since, query.until, query.cause, query.origin, query.title
+    )
     runs = list_runs(actor, wanted).select_related("origin")
     runs = runs if query.position is None else runs.filter(pk__lt=query.position)
     return page_of(list(runs[: query.limit + 1]), query.limit, run_json, lambda run: run.pk)

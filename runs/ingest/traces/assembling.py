@@ -1,27 +1,31 @@
 """From spans to transcripts: a pure function, to which the order of spans and their repeats make no difference."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import dropwhile
 
-from runs.ingest.limits import MAX_GENERATIONS, MAX_MESSAGES, MAX_RUNS, check_count
+from runs.ingest.limits import MAX_MESSAGES, MAX_RUNS, check_count
 from runs.ingest.notes import Notes
 from runs.ingest.pairing import Turns
 from runs.ingest.traces.conventions import (
     Message,
+    error_of,
     inputs_of,
     kind_of,
     model_of,
     output_of,
+    same_arguments,
     tool_run,
     unknown_kind,
     usage_of,
 )
 from runs.ingest.traces.spans import Span
-from runs.ingest.transcript import Compacted, Reply, Said, Transcript
+from runs.ingest.traces.threads import Line, threaded
+from runs.ingest.transcript import Call, Compacted, Faulted, Reply, Said, Transcript
 
 FORMAT = "otlp"
+NO_CONTENT = "the span does not hold the model's reply; have your instrumentation capture content in spans, not logs"
 REPLY_ROLES = ("assistant", "model", "ai")
 
 
@@ -38,56 +42,28 @@ def transcripts_of(spans: Iterable[Span], notes: Notes | None = None) -> list[Tr
 
 
 def _transcript(trace: dict[str, Span], notes: Notes) -> Transcript:
-    above = _enclosing(trace)
-    wrapping = Counter(outer.span_id for key, (_, outer) in above.items() if outer and kind_of(trace[key]) == "model")
-    # By the span of the sub-agent; the main agent's key is empty.
-    threads: dict[str, _Thread] = defaultdict(lambda: _Thread(notes))
-    parents: dict[str, str] = {}
     for span in trace.values():
-        agents, outer = above[span.span_id]
-        kind = kind_of(span)
         if unknown := unknown_kind(span):
-            notes.add_unknown(f"span {span.span_id!a:.40}", unknown)
-        # A framework's span around the client's repeats its usage, so only the innermost is a step.
-        if kind not in ("model", "tool") or span.span_id in wrapping:
-            continue
-        line = ["", *agents[1:]]
-        parents.update(zip(line[1:], line, strict=False))
-        if kind == "tool":
-            threads[line[-1]].add_tool_run(span)
-        elif outer and wrapping[outer.span_id] == 1 and not output_of(span):
-            threads[line[-1]].add_model_call(replace(span, attributes={**outer.attributes, **span.attributes}))
-        else:
-            threads[line[-1]].add_model_call(span)
-    check_count(len(parents), "runs", MAX_RUNS)
+            notes.add_unknown(_place(span), unknown)
+    threads: dict[Line, _Thread] = defaultdict(lambda: _Thread(notes))
+    for line, span in threaded(trace):
+        (threads[line].add_tool_run if kind_of(span) == "tool" else threads[line].add_model_call)(span)
+    check_count(len(threads), "runs", MAX_RUNS)
     has_usage = any(thread.has_usage for thread in threads.values())
     totals = [usage for span in trace.values() if not has_usage and (usage := usage_of(span))]
     total = max(totals, key=lambda usage: usage.input_tokens, default=None)
-    made = {"": threads[""].turns.transcript(FORMAT, usage=total)}
-    for key, parent in parents.items():
-        name = str(trace[key].first("gen_ai.agent.name", "agent.name") or trace[key].name)
-        made[key] = replace(threads[key].turns.transcript(FORMAT), name=name)
-        made[parent].children.append(made[key])
-    return made[""]
+    main = threads.pop((), _Thread(notes)).turns.transcript(FORMAT, usage=total)
+    made: dict[Line, Transcript] = {(): main}
+    for line in sorted(threads, key=len):
+        name = str(trace[line[-1]].first("gen_ai.agent.name", "agent.name") or trace[line[-1]].name)
+        parent = next(made[line[:size]] for size in reversed(range(len(line))) if line[:size] in made)
+        made[line] = replace(threads[line].turns.transcript(FORMAT), name=name)
+        parent.children.append(made[line])
+    return main
 
 
-def _enclosing(trace: dict[str, Span]) -> dict[str, tuple[tuple[str, ...], Span | None]]:
-    """For each span, the agents that it lies in, outermost first, and the nearest model call around it."""
-    children: dict[str, list[Span]] = defaultdict(list)
-    for span in trace.values():
-        children[span.parent_id].append(span)
-    # Spans whose parents form a loop are never reached, and count as roots.
-    above: dict[str, tuple[tuple[str, ...], Span | None]] = dict.fromkeys(trace, ((), None))
-    waiting = [span for span in trace.values() if span.parent_id not in trace]
-    while waiting:
-        span = waiting.pop()
-        (agents, outer), kind = above[span.span_id], kind_of(span)
-        if kind == "agent" and span.span_id:
-            agents = (*agents, span.span_id)[:MAX_GENERATIONS]
-        for child in children[span.span_id]:
-            above[child.span_id] = agents, span if kind == "model" else None if kind else outer
-            waiting.append(child)
-    return above
+def _place(span: Span) -> str:
+    return f"span {span.span_id!a:.40}"
 
 
 class _Thread:
@@ -96,32 +72,39 @@ class _Thread:
     def __init__(self, notes: Notes) -> None:
         self._notes, self.turns = notes, Turns(notes)
         self._sent: list[Message] = []
+        self._calls: tuple[Call, ...] = ()
         self.has_usage = False
         # Whether the latest reply was recorded; None before the first.
         self._reply_known: bool | None = None
 
     def add_model_call(self, span: Span) -> None:
-        place, output, usage = f"span {span.span_id!a:.40}", output_of(span), usage_of(span)
+        output, usage = output_of(span), usage_of(span)
         if inputs := inputs_of(span):
-            self._add_inputs(inputs, place)
-        if output is None and span.failed:
-            self._notes.add(place, "a model call failed, and is no step")
+            self._add_inputs(inputs, _place(span))
+        self.has_usage |= bool(usage)
+        if span.failed and not (output and (output.text or output.calls)):
+            self.turns.add_fault(Faulted(error_of(span) or "The model call failed.", usage, model_of(span)))
             return
         if output is None:
-            self._notes.add(place, "the span does not hold the model's reply; turn on the capture of content")
-        self._reply_known, self.has_usage = output is not None, self.has_usage or bool(usage)
-        output = output or Message("assistant")
+            self._notes.add(_place(span), NO_CONTENT)
+        self._reply_known, output = output is not None, output or Message("assistant")
+        self._calls = output.calls
         self.turns.add_reply(Reply(output.text, output.reasoning, output.calls, usage, model_of(span)))
 
     def add_tool_run(self, span: Span) -> None:
-        call, result = tool_run(span)
+        call, result, failed = tool_run(span)
         if self._reply_known is False and not self.turns.awaits(call.id, call.name):
             self.turns.extend_reply(Reply("", calls=(call,)))
+        alike = [] if call.id else [one for one in self._calls if one.name == call.name]
+        if len(alike) > 1 and all(one.id for one in alike):
+            # Calls of one tool may run in any order. If their arguments do not tell, the next request does.
+            same = (one.id for one in alike if same_arguments(one, call) and self.turns.awaits(one.id))
+            if not (call := replace(call, id=next(same, ""))).id:
+                return
         if result is not None and self.turns.awaits(call.id, call.name):
-            place = f"span {span.span_id!a:.40}"
-            self.turns.add_result(result, place, call_id=call.id, name=call.name, failed=span.failed)
+            self.turns.add_result(result, _place(span), call_id=call.id, name=call.name, failed=failed)
         elif result is not None:
-            self.turns.add_observation(result, failed=span.failed)
+            self.turns.add_observation(result, failed=failed)
 
     def _add_inputs(self, inputs: list[Message], place: str) -> None:
         extends = inputs[: len(self._sent)] == self._sent

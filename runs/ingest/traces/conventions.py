@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from compaction.prices import Usage
 from runs.ingest.fields import as_written, dig, model_name
@@ -35,7 +35,9 @@ class Message:
 
 def kind_of(span: Span) -> Kind:
     if named := _named_kind(span):
-        return _KINDS.get(named, "")
+        # OpenInference takes each turn of a LangGraph node that is named `agent` for an agent.
+        is_node = named == "agent" and dig(_parsed(span.first("metadata")), "langgraph_node") == span.name == "agent"
+        return "" if is_node else _KINDS.get(named, "")
     return "model" if span.first("gen_ai.request.model") else ""
 
 
@@ -63,17 +65,40 @@ def usage_of(span: Span) -> Usage | None:
     )
 
 
-def tool_run(span: Span) -> tuple[Call, str | None]:
-    """The call, and its result if that was recorded."""
+class ToolRun(NamedTuple):
+    call: Call
+    # None if it was not recorded.
+    result: str | None
+    failed: bool
+
+
+def tool_run(span: Span) -> ToolRun:
+    result, wrapped = span.first("gen_ai.tool.call.result", "output.value"), {}
+    # LangChain's instrumentations record its whole message.
+    whole = _parsed(result)
+    for message in (dig(whole, "data"), dig(whole, "kwargs"), whole):
+        if dig(message, "tool_call_id") and "content" in message:
+            result, wrapped = message["content"], message
     call = _call(
-        span.first("gen_ai.tool.call.id", "tool_call.id", "tool.id"),
+        span.first("gen_ai.tool.call.id", "tool_call.id", "tool.id") or wrapped.get("tool_call_id"),
         span.first("gen_ai.tool.name", "tool.name") or span.name,
         span.first("gen_ai.tool.call.arguments", "input.value"),
     )
-    errors = (about.get("exception.message") for name, about in span.events if name == "exception")
-    result = span.first("gen_ai.tool.call.result", "output.value")
-    result = next(errors, None) if result is None else result
-    return call, None if result is None else as_written(result)
+    result = error_of(span) if result is None else result
+    return ToolRun(
+        call, None if result is None else as_written(result), span.failed or wrapped.get("status") == "error"
+    )
+
+
+def error_of(span: Span) -> str | None:
+    said = next((about.get("exception.message") for name, about in span.events if name == "exception"), None)
+    return None if (said := said or span.first("error.type")) is None else as_written(said)
+
+
+def same_arguments(asked: Call, ran: Call) -> bool:
+    """A tool's span may give a lone argument without its name."""
+    given, taken = _parsed(asked.arguments), _parsed(ran.arguments)
+    return bool(given == taken or (isinstance(given, dict) and list(map(str, given.values())) == [taken]))
 
 
 def inputs_of(span: Span) -> list[Message]:
