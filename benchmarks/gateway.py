@@ -115,7 +115,7 @@ def _recorded(home: str) -> int:
 @click.command(help=__doc__)
 @click.option("--rounds", type=click.IntRange(1), default=15, show_default=True, help="Conversations for each figure.")
 def main(rounds: int) -> None:
-    print("| Messages | Case | Direct | Through the gateway | Added, over direct | Target met |")
+    print("| Case | Messages | Direct | Through the gateway | Added, over direct | Target met |")
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as home, _endpoint() as endpoint, _gateway(home, endpoint) as through:
         direct, sent, missed = openai.OpenAI(base_url=endpoint, api_key="none"), 0, False
@@ -139,7 +139,7 @@ def main(rounds: int) -> None:
                     time.sleep(0.01)
             own, whole = statistics.median(alone), statistics.median(passed)
             missed |= (is_missed := (ratio := (whole - own) / own) > MOST_RATIO)
-            cells = [size, case, f"{own:.1f} ms", f"{whole:.1f} ms", f"{ratio:.2f}"]
+            cells = [case, size, f"{own:.1f} ms", f"{whole:.1f} ms", f"{ratio:.2f}"]
             print("|", " | ".join(map(str, [*cells, "no" if is_missed else "yes"])), "|", flush=True)
     sys.exit(missed)
 

@@ -31,12 +31,12 @@ class RunFilter:
     title: str = ""
 
 
-def find_run(actor: Actor, run_id: str) -> Run:
+def find_run(actor: Actor, run_id: str, *, even_importing: bool = False) -> Run:
     runs = Run.objects.filter(workspace=actor.workspace).select_related("workspace")
     run = runs.filter(uid=run_id).first() if re.fullmatch(r"\w{1,16}", run_id, re.ASCII) else None
     if run is None:
         raise NotFound(f"There is no run {run_id!r}. `agentops list` shows the ones there are.")
-    if run.status == "importing":
+    if run.status == "importing" and not even_importing:
         raise Conflict(f"The import of run {run_id} has not finished. If it was cut short, import the same file again.")
     return run
 

@@ -8,7 +8,7 @@ from runs.clock import as_datetime, now_ms
 from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
-from runs.record.state import FINAL
+from runs.record.state import INERT
 from runs.retention import legal_holds
 from runs.retention.models import RetentionPolicy
 from runs.schedules import deciding
@@ -26,7 +26,7 @@ def settle_after_restore(backed_up_ms: int) -> list[str]:
         " its ledger, and may happen again. Check the systems that it changes before you resume it."
     )
     paused = []
-    for run in list(Run.objects.exclude(status__in=FINAL).select_related("workspace")):
+    for run in list(Run.objects.exclude(status__in=INERT).select_related("workspace")):
         journal = Journal(run)
         with journal.commit():
             journal.append(e.RunStopped("paused", "restored"), journal.prepare(warning))

@@ -20,6 +20,8 @@ STATE_VERSION = 1
 ACTIVE: tuple[e.Status, ...] = ("queued", "running")
 RESUMABLE: tuple[e.Status, ...] = ("paused", "halted", "failed")
 FINAL: tuple[e.Status, ...] = ("completed", "cancelled", "imported")
+# No agent will work on these again. An import that was cut short may never be finished.
+INERT = (*FINAL, "importing")
 SAFE_TO_REPEAT: tuple[Effect, ...] = ("read", "idempotent")
 # The causes of `waiting`.
 IN_DOUBT = "in_doubt"

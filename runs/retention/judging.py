@@ -12,7 +12,7 @@ from evidence.models import Evidence
 from runs.finding import DAY_MS
 from runs.models import FORK, Acceptance, Reliance, Run, StoredEvent
 from runs.record import events as e
-from runs.record.state import FINAL
+from runs.record.state import INERT
 from runs.retention.erasing import BATCH
 from runs.retention.models import LegalHold, RetentionPolicy
 from runs.retention.policies import KINDS, governing
@@ -91,12 +91,12 @@ class _Facts:
         self.runs = Run.objects.in_bulk({piece.run_key for piece in pieces})
         self._holds = set(LegalHold.objects.filter(workspace=workspace).values_list("agent", "family"))
         kin = Run.objects.filter(workspace=workspace, family__in={run.family for run in self.runs.values()})
-        self._unfinished = set(kin.exclude(status__in=FINAL).values_list("family", flat=True))
+        self._unfinished = set(kin.exclude(status__in=INERT).values_list("family", flat=True))
         self._forks = list(kin.filter(relation=FORK).values_list("ancestry", "created_ms"))
         in_review = Acceptance.objects.filter(at_ms__gt=now - safeguards_of(workspace).review_days * DAY_MS)
         self._accepted = set(in_review.filter(run__in=kin).values_list("run__family", flat=True))
         reliances = Reliance.objects.filter(ref__in=refs)
-        self._needed = set(reliances.exclude(run__status__in=FINAL).values_list("ref", flat=True))
+        self._needed = set(reliances.exclude(run__status__in=INERT).values_list("ref", flat=True))
         cited = reliances.filter(Exists(in_review.filter(run=OuterRef("run"))), kind=e.DeliverableAccepted.KIND)
         self._cited = set(cited.values_list("ref", flat=True))
 

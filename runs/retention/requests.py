@@ -18,7 +18,7 @@ from runs.finding import find_run
 from runs.ingest.live import settling
 from runs.models import Run, StoredEvent
 from runs.record.journal import Journal
-from runs.record.state import FINAL
+from runs.record.state import INERT
 from runs.retention import outside
 from runs.retention.erasing import BATCH, Held, erase_in, new_erasure
 from runs.retention.legal_holds import hold_covering
@@ -56,11 +56,11 @@ def finish(actor: Actor, erasure: Erasure, receipt: Receipt) -> Erasure:
 def erase_run(actor: Actor, run_id: str, reason: str) -> Erasure:
     """All the evidence of the run's family, which shares it. Events, totals and the ledger stay."""
     actor.require(Role.ADMIN, "erase a run")
-    run = find_run(actor, run_id)
+    run = find_run(actor, run_id, even_importing=True)
     family = list(Run.objects.filter(workspace=run.workspace, family=run.family).order_by("pk"))
     for member in family:
         _require_no_hold(member)
-        if member.status not in FINAL:
+        if member.status not in INERT:
             raise Conflict(f"Run {member.uid} is {member.status}. Cancel it first, as it could not go on afterwards.")
     erasure, receipt = begin(actor, run.family, reason), Receipt("run")
     for member in family:

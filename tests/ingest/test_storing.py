@@ -10,6 +10,7 @@ import zstandard
 
 from access.errors import Conflict
 from compaction.prices import Usage
+from evidence.models import Evidence
 from evidence.reading import open_evidence
 from runs.finding import find_run
 from runs.ingest.appending import priced
@@ -20,6 +21,7 @@ from runs.models import Run
 from runs.record.prompts import request_at_step
 from runs.record.reading import events_between
 from runs.record.verify import verify_run
+from runs.retention.requests import erase_run
 from tests.support.agent_logs import LOGS, SUMMARY, TASK
 from tests.support.transcripts import chat, json_lines
 
@@ -129,3 +131,12 @@ def test_an_import_in_many_commits_is_no_run_until_it_is_whole(admin, monkeypatc
     assert b"".join(pieces) == SESSION
     assert {piece[-1:] for piece in pieces[:-1]} == {b"\n"}
     assert (prompt(run, 2), len(json.loads(b"".join(export_messages(admin, run.uid))))) == ([SUMMARY], 4)
+
+
+def test_an_import_that_was_cut_short_can_be_erased(admin, monkeypatch):
+    monkeypatch.setattr("runs.ingest.storing.BATCH_PARTS", 2)
+    with pytest.raises(ZeroDivisionError):
+        outcomes(admin, json.dumps(chat()).encode(), lambda done, total: 1 / 0)
+    run = Run.objects.get(status="importing")
+    erase_run(admin, run.uid, "Half a file.")
+    assert {piece.erased for piece in Evidence.objects.all()} == {True}
