@@ -96,8 +96,18 @@ def pytest_collection_modifyitems(config, items):
         items[:] = filter(_depends_on_the_database, items)
 
 
+# Slow, and about something else: other tests run the same queries on both databases.
+ON_SQLITE_ALONE = (
+    *("cli/test_commands.py", "cli/test_identity.py", "cli/test_steering.py", "cli/test_ways_in.py"),
+    *("cli/test_serving.py::test_the_demo", "engine/test_context.py::test_no_summary", "engine/test_faults.py"),
+    *("engine/test_guards.py", "standin/", "web/test_access.py", "web/test_evidence.py::test_paging"),
+    "web/test_viewer.py",
+)
+
+
 def _depends_on_the_database(item):
     marks = {mark.name for mark in item.iter_markers()}
     uses_one = {"db", "transactional_db", "install"} & set(item.fixturenames) or "django_db" in marks
     # These are about the browser and the package. The pages' queries have tests of their own.
-    return "both_databases" in marks or bool(uses_one and not marks & {"browser", "installing"})
+    is_spared = marks & {"browser", "installing"} or item.nodeid.removeprefix("tests/").startswith(ON_SQLITE_ALONE)
+    return "both_databases" in marks or bool(uses_one and not is_spared)

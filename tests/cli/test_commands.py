@@ -146,6 +146,7 @@ def test_import_takes_the_good_files_and_names_the_bad(install):
 
 
 @pytest.mark.new_home
+@pytest.mark.both_databases
 def test_commands_that_start_together_on_a_new_home_all_succeed(install):
     processes = [install.spawn("list", "--json") for _ in range(3)]
 
