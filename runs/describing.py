@@ -106,7 +106,7 @@ def describe(event: e.Event) -> str:
         case e.ImportAdvanced(parts=parts, total=total):
             return f"Stored {parts:,} of the import's {total:,} parts"
         case e.SubtaskBilled(run=run):
-            return f"A late cost of the subtask {run}"
+            return f"A further cost of the subtask {run}"
         case e.EvidenceAged(refs=refs):
             return f"{counted(len(refs), 'result')} out of date"
         case e.SourceFile(format=format_name):
