@@ -42,8 +42,9 @@ def start_worker(threads: int) -> threading.Thread:
     consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
-    threading.Thread(target=_notify_until_stopped, name="notifier", daemon=True).start()
-    threading.Thread(target=_settle_until_stopped, name="traces", daemon=True).start()
+    # Apart from the sweep, which must not wait for a slow receiver or a long trace.
+    threading.Thread(target=_until_stopped, args=[_notify], name="notifier", daemon=True).start()
+    threading.Thread(target=_until_stopped, args=[_record_traces], name="traces", daemon=True).start()
     return consumer
 
 
@@ -60,29 +61,24 @@ def _sweep_until_stopped() -> None:
         stopping.wait(SWEEP_SECONDS)
 
 
-def _notify_until_stopped() -> None:
-    """Apart from the sweep, which must not wait for a slow receiver."""
+def _until_stopped(chores: Callable[[], None]) -> None:
     while not stopping.is_set():
-        _tried("Sending webhooks", _send_webhooks)
-        _tried("Sending digests", lambda: digests.send_due(served_url()))
+        chores()
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
 
 
-def _settle_until_stopped() -> None:
-    while not stopping.is_set():
-        _tried("Recording traces", _settle_traces)
-        give_back_connection()
-        stopping.wait(SWEEP_SECONDS)
+def _notify() -> None:
+    _tried("Sending webhooks", lambda: _drain(delivering.deliver_due))
+    _tried("Sending digests", lambda: digests.send_due(served_url()))
 
 
-def _settle_traces() -> None:
-    while settling.settle_due() and not stopping.is_set():
-        pass
+def _record_traces() -> None:
+    _tried("Recording traces", lambda: _drain(settling.settle_due))
 
 
-def _send_webhooks() -> None:
-    while delivering.deliver_due() and not stopping.is_set():
+def _drain(do_batch: Callable[[], int]) -> None:
+    while do_batch() and not stopping.is_set():
         pass
 
 

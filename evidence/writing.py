@@ -46,6 +46,11 @@ def salted_digest(salt: bytes, content_hash: bytes) -> bytes:
     return hashlib.sha256(salt + content_hash).digest()
 
 
+def blob_digest_of(workspace: Workspace, content: bytes) -> bytes:
+    """What `prepare` would file these bytes under."""
+    return workspace.digest(hashlib.sha256(content).digest())
+
+
 def prepare(workspace: Workspace, content: bytes | str, media_type: str = TEXT, sources: Sequence[str] = ()) -> Draft:
     """Hashes and compresses, and files a large blob. Text keeps its lone surrogates."""
     if isinstance(content, str):

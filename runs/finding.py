@@ -1,6 +1,5 @@
 """Finding runs. Every member of a workspace may read its runs, and nobody else's."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -11,6 +10,7 @@ from access.actors import Actor
 from access.errors import Conflict, NotFound
 from evidence.clearance import clearance_of
 from evidence.models import Evidence
+from evidence.writing import blob_digest_of
 from runs.models import Run
 
 DAY_MS = 86_400_000
@@ -54,7 +54,7 @@ def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
     if wanted.origin:
         runs = runs.filter(origin__uid=wanted.origin) if wanted.origin.isprintable() else runs.none()
     if wanted.title:
-        digest = actor.workspace.digest(hashlib.sha256(wanted.title.encode(errors="replace")).digest())
+        digest = blob_digest_of(actor.workspace, wanted.title.encode(errors="replace"))
         same = Evidence.objects.filter(
             blob__workspace=actor.workspace, blob__digest=digest, label__lte=clearance_of(actor)
         )

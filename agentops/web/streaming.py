@@ -1,6 +1,10 @@
 """Downloads. Under ASGI, Django would gather a synchronous stream in memory before sending any of it."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack
+from os import SEEK_END
+from tempfile import TemporaryFile
+from typing import IO
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
@@ -28,3 +32,18 @@ def attachment(request: HttpRequest, chunks: Iterator[bytes], size: int, name: s
     give_back_connection()
     headers = {"Content-Length": str(size), "Content-Disposition": content_disposition_header(True, name) or ""}
     return StreamingHttpResponse(stream_for(request, chunks), content_type="application/octet-stream", headers=headers)
+
+
+def spooled_attachment(request: HttpRequest, write: Callable[[IO[bytes]], object], name: str) -> StreamingHttpResponse:
+    """Written out first, so that a refusal half way is an error page and not a short file."""
+    with ExitStack() as stack:
+        write(file := stack.enter_context(TemporaryFile()))
+        stack.pop_all()
+    return attachment(request, _drained(file), file.seek(0, SEEK_END), name)
+
+
+def _drained(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(1 << 18):
+            yield chunk

@@ -1,7 +1,6 @@
 """Deployed agents: immutable versions, code included, that any worker can unpack."""
 
 import difflib
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from access.transactions import write_transaction
 from compaction.messages import read_json
 from evidence import writing
 from evidence.reading import Texts, originals
+from evidence.writing import blob_digest_of
 from runs.agents import metrics
 from runs.agents.definition import Definition
 from runs.agents.files import write_files
@@ -158,7 +158,7 @@ def unpack(workspace: Workspace, version: AgentVersion) -> Path:
 
 
 def _digest_of(workspace: Workspace, path: Path) -> str | None:
-    return workspace.digest(hashlib.sha256(path.read_bytes()).digest()).hex() if path.is_file() else None
+    return blob_digest_of(workspace, path.read_bytes()).hex() if path.is_file() else None
 
 
 @dataclass(frozen=True)

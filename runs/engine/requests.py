@@ -8,9 +8,10 @@ from typing import Any
 from django.conf import settings
 
 from access.transactions import give_back_connection
-from compaction.prices import Usage, price_at
+from compaction.prices import Usage
 from runs.clock import now_ms
 from runs.engine import crashpoints
+from runs.engine.billing import bill_of
 from runs.engine.completions import Completion, Fault
 from runs.engine.endpoints import DEFAULT
 from runs.engine.session import Session, stop
@@ -54,22 +55,8 @@ def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answe
         completion = session.model.complete(body, timeout)
     except Fault as raised:
         fault, completion = raised, raised.partial or Completion()
-    usage = completion.usage
-    received = completion.reply() if usage is None else None
-    # A reply that broke off is billed like any other, though its usage never came.
-    estimated = received is not None and (fault is None or not received.is_empty)
-    if received and estimated:
-        usage = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), received.tokens(session.count))
-    price = price_at(completion.model, sent_at) or price_at(model, sent_at)
-    bill = {
-        "model": e.as_name(completion.model or model),
-        "usage": usage,
-        "cost_usd": price.cost(usage) if price and usage else None,
-        "estimated": estimated,
-        "latency_ms": completion.latency_ms,
-        "stand_in": completion.stand_in,
-    }
-    return Answer(completion, fault, bill)
+    prompt = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), 0)
+    return Answer(completion, fault, bill_of(completion, fault, model, sent_at, prompt, session.count))
 
 
 def tries_left(state: State, cause: str, foreground: bool) -> int:

@@ -8,8 +8,9 @@ from typing import Any
 from django.db import IntegrityError
 
 from access.actors import Actor
-from compaction.prices import Usage, price_at
-from runs.engine.completions import Completion, Fault
+from compaction.prices import Usage
+from runs.engine.billing import bill_of
+from runs.engine.completions import Completion
 from runs.gateway import grouping, spending
 from runs.gateway.answers import Answer, read_answer
 from runs.gateway.history import History
@@ -62,7 +63,8 @@ def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
         conversation = Conversation.objects.get(run=run) if run else _open(journal, actor, exchange, asked, completion)
         history = History(journal, conversation, asked)
         history.catch_up()
-        bill = _bill(history, completion, fault, asked.model, exchange.sent_at)
+        prompt = Usage(journal.state.gauge.tokens, 0, 0)
+        bill = bill_of(completion, fault, asked.model, exchange.sent_at, prompt, history.count)
         if fault:
             history.add_fault(fault, completion, bill)
         else:
@@ -90,19 +92,3 @@ def _open(journal: Journal, actor: Actor, exchange: Exchange, asked: Asked, comp
     if exchange.name and not parent:
         journal.append(e.SourceNamed(), journal.prepare(exchange.name))
     return Conversation(run=journal.run, length=0, tip="", settings="")
-
-
-def _bill(history: History, completion: Completion, fault: Fault | None, model: str, at: datetime) -> dict[str, Any]:
-    """Some endpoints give no usage in a stream unless the client asks, and a stream that broke has none."""
-    usage, reply = completion.usage, completion.reply()
-    if estimated := usage is None and (fault is None or not reply.is_empty):
-        usage = Usage(history.journal.state.gauge.tokens, 0, reply.tokens(history.count))
-    price = price_at(completion.model, at) or price_at(model, at)
-    return {
-        "model": e.as_name(completion.model or model),
-        "usage": usage,
-        "cost_usd": price.cost(usage) if price and usage else None,
-        "estimated": estimated,
-        "latency_ms": completion.latency_ms,
-        "stand_in": completion.stand_in,
-    }

@@ -1,9 +1,6 @@
 """The audit log, and the downloads for an auditor."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import IO, Any
+from typing import Any
 
 from django import forms
 from django.conf import settings
@@ -16,7 +13,7 @@ from access.errors import BadInput
 from access.models import Role
 from agentops.web.forms import cleaned
 from agentops.web.requests import Request, query_number
-from agentops.web.streaming import attachment, stream_for
+from agentops.web.streaming import attachment, spooled_attachment, stream_for
 from runs.audit import log, sealing
 from runs.audit.exporting import export_bundle
 from runs.audit.keys import signing_key
@@ -71,14 +68,4 @@ def bundle(request: Request, run_id: str) -> HttpResponseBase:
 
 def bundle_response(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponseBase:
     run = find_run(actor, run_id)
-    with ExitStack() as stack:
-        export_bundle(actor, run.uid, file := stack.enter_context(tempfile.TemporaryFile()))
-        stack.pop_all()
-    return attachment(request, _drained(file), file.seek(0, 2), f"{run.uid}.zip")
-
-
-def _drained(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(1 << 18):
-            yield chunk
+    return spooled_attachment(request, lambda file: export_bundle(actor, run.uid, file), f"{run.uid}.zip")

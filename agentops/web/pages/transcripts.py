@@ -1,10 +1,7 @@
 """A run's messages as a download, and going on with an imported run."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
 from secrets import token_hex
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from django.http import HttpResponseBase
 from django.views.decorators.http import require_safe
@@ -12,10 +9,9 @@ from django.views.decorators.http import require_safe
 from access.errors import BadInput
 from agentops.web.forms import StartForm, cleaned
 from agentops.web.requests import Request, query_number
-from agentops.web.streaming import attachment
+from agentops.web.streaming import spooled_attachment
 from runs.agents.versions import agents, definition_of, find_version
 from runs.ingest.exporting import export_messages
-from runs.ingest.unpacking import BLOCK_BYTES
 from runs.models import Run
 from runs.operating import forking
 from runs.operating.adopting import Adopter
@@ -25,17 +21,7 @@ from runs.operating.moving import Move
 @require_safe
 def download_messages(request: Request, run_id: str) -> HttpResponseBase:
     pieces = export_messages(request.actor, run_id)
-    # Written out first, so that a refusal half way is an error page and not a short file.
-    with ExitStack() as stack:
-        file = stack.enter_context(TemporaryFile())
-        file.writelines(pieces)
-        return attachment(request, _blocks(file, stack.pop_all()), file.tell(), f"{run_id}.messages.json")
-
-
-def _blocks(file: IO[bytes], closing: ExitStack) -> Iterator[bytes]:
-    with closing:
-        file.seek(0)
-        yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+    return spooled_attachment(request, lambda file: file.writelines(pieces), f"{run_id}.messages.json")
 
 
 def continue_imported(request: Request, run: Run, context: dict[str, Any]) -> Run | None:

@@ -115,8 +115,9 @@ def _chains(steps: list[Span], places: dict[str, _Place]) -> list[_Chain]:
         if (chain := next(found, None)) is None:
             chains.append(chain := _Chain(line))
         chain.spans.append(span)
-        has_both = reply and len(histories) > 1
-        by_history[hash((histories[-1], _gist(reply))) if reply and has_both else histories[-1]] = chain
+        if reply and len(histories) > 1:
+            histories.append(hash((histories[-1], _gist(reply))))
+        by_history[histories[-1]] = chain
     return chains
 
 
