@@ -1,7 +1,6 @@
 """Usage as providers report it, and what it costs by a dated price table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
@@ -46,8 +45,7 @@ def _count(value: Any, *path: str) -> int:
     return value if type(value) is int and 0 < value <= MAX_REPORTED_TOKENS else 0
 
 
-@dataclass(frozen=True)
-class Price:
+class Price(Struct, frozen=True, array_like=True):
     """US dollars for a million tokens."""
 
     hit: Decimal

@@ -29,6 +29,7 @@ def bill_of(
         "model": as_name(completion.model or model),
         "usage": usage,
         "cost_usd": price.cost(usage) if price and usage else None,
+        "price": price if usage else None,
         "estimated": estimated,
         "latency_ms": completion.latency_ms,
         "stand_in": completion.stand_in,

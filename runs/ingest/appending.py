@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -24,10 +23,10 @@ UNKNOWN_ASK = Message("notice", 0, ("[The request for this summary is not in the
 Append = Callable[[], object]
 
 
-def priced(model: str | None, usage: Usage | None) -> Decimal | None:
+def priced(model: str | None, usage: Usage | None) -> dict[str, Any]:
     """At today's price, since few files say when a call was made. A router puts the provider before the name."""
     price = price_at((model or "").rpartition("/")[2], datetime.now(UTC))
-    return price.cost(usage) if price and usage else None
+    return {"cost_usd": price.cost(usage), "price": price} if price and usage else {}
 
 
 class Appender:
@@ -50,7 +49,7 @@ class Appender:
         if isinstance(turn, Reply):
             return self._reply(turn)
         if isinstance(turn, Faulted):
-            bill: dict[str, Any] = {"usage": turn.usage, "cost_usd": priced(turn.model, turn.usage)}
+            bill: dict[str, Any] = {"usage": turn.usage, **priced(turn.model, turn.usage)}
             faulted = e.ModelFaulted("refused", model=e.as_name(turn.model), **bill)
             return partial(self._journal.append, faulted, self._journal.prepare(turn.text))
         return self._result(turn) if isinstance(turn, Result) else self._compaction(turn)
@@ -89,8 +88,8 @@ class Appender:
                 calls=len(tools),
                 model=e.as_name(turn.model),
                 usage=turn.usage or Usage(self._tokens, 0, tokens),
-                cost_usd=priced(turn.model or journal.state.model, turn.usage),
                 estimated=turn.usage is None,
+                **priced(turn.model or journal.state.model, turn.usage),
             )
             self._add(replied, evidence)
             for position, text in enumerate(arguments):
@@ -140,7 +139,7 @@ class Appender:
             size=summary.span.end,
             model=e.as_name(turn.model),
             usage=turn.usage,
-            cost_usd=priced(turn.model or state.model, turn.usage),
+            **priced(turn.model or state.model, turn.usage),
         )
 
 

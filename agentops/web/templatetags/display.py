@@ -44,6 +44,11 @@ _COMPACTION_CAUSES = {
     "fork": "rebuilt for a fork",
     "moved": "rebuilt by a move",
 }
+_LAB_TABS = {
+    "/costs/": "Costs",
+    "/signals/": "Signals",
+    "/replay/": "Replay",
+}
 
 
 @register.filter("dollars")
@@ -170,3 +175,13 @@ def admin_tabs() -> list[tuple[str, str]]:
         "webhooks",
     )
     return [(f"/admin/{page}/", page.capitalize()) for page in pages]
+
+
+@register.simple_tag
+def lab_tabs() -> list[tuple[str, str]]:
+    return list(_LAB_TABS.items())
+
+
+@register.filter
+def lab_tab(path: str) -> str:
+    return next((tab for tab in _LAB_TABS if path.startswith(tab)), "")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from compaction.messages import Kind, Message, Parts, Span
 from compaction.policy import Fate, Summary
-from compaction.prices import Usage
+from compaction.prices import Price, Usage
 from runs.record.events.base import Payload
 
 PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
@@ -137,6 +137,8 @@ class ModelCall(Payload, frozen=True, kw_only=True):
     usage: Usage | None = None
     # None when there was nothing to price, or no price.
     cost_usd: Decimal | None = None
+    # As it was then, since the price list can be edited.
+    price: Price | None = None
     estimated: bool = False
     latency_ms: int | None = None
     stand_in: bool = False
