@@ -1,4 +1,4 @@
-"""A Celery worker and the sweeper, which also ticks schedules and indexes for search, on threads of this process."""
+"""A Celery worker with its sweeper, and the upkeep that a scheduler may take off it, on threads of this process."""
 
 import logging
 import threading
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from celery.worker import state as celery_state
 from django.db import DatabaseError
 
+from access.errors import Unavailable
 from access.transactions import give_back_connection
 from agentops.address import served_url
 from agentops.celery import app, send_wake_ups, stopping
@@ -21,14 +22,16 @@ from runs.schedules import starting
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 1.0
-# How long a sweep may go on indexing, or erasing, while runs that are due wait for the next.
+# How long a round of upkeep may go on indexing, or erasing, while the other chores wait.
 INDEX_SECONDS = 0.5
 RETENTION_SECONDS = 0.5
 # How long calls in flight get to end and be recorded when the process is told to stop.
 GRACE_SECONDS = 20.0
+# When each thread here last began a chore, by `time.monotonic`.
+last_busy: dict[str, float] = {}
 
 
-def start_worker(threads: int) -> threading.Thread:
+def start_worker(threads: int, upkeep: bool = True) -> threading.Thread:
     send_wake_ups()
     controller = app.WorkController(
         pool_cls="threads",
@@ -42,10 +45,17 @@ def start_worker(threads: int) -> threading.Thread:
     consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
-    # Apart from the sweep, which must not wait for a slow receiver or a long trace.
+    if upkeep:
+        start_upkeep()
+    return consumer
+
+
+def start_upkeep() -> None:
+    """Any number of processes may do it at once."""
+    threading.Thread(target=_until_stopped, args=[_keep_up], name="upkeep", daemon=True).start()
+    # Apart from the rest, which must not wait for a slow receiver or a long trace.
     threading.Thread(target=_until_stopped, args=[_notify], name="notifier", daemon=True).start()
     threading.Thread(target=_until_stopped, args=[_record_traces], name="traces", daemon=True).start()
-    return consumer
 
 
 def _sweep_until_stopped() -> None:
@@ -53,12 +63,15 @@ def _sweep_until_stopped() -> None:
     while not stopping.is_set():
         orphans_woken = orphans_woken or _tried("Waking orphans", sweeper.wake_orphans)
         _tried("The sweep", sweeper.sweep)
-        _tried("Starting schedules", starting.tick)
-        _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
-        _tried("Sealing", sealing.tick)
-        _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
+
+
+def _keep_up() -> None:
+    _tried("Starting schedules", starting.tick)
+    _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
+    _tried("Sealing", sealing.tick)
+    _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
 
 
 def _until_stopped(chores: Callable[[], None]) -> None:
@@ -79,14 +92,19 @@ def _record_traces() -> None:
 
 def _drain(do_batch: Callable[[], int]) -> None:
     while do_batch() and not stopping.is_set():
-        pass
+        _note_busy()
+
+
+def _note_busy() -> None:
+    last_busy[threading.current_thread().name] = time.monotonic()
 
 
 def _tried(name: str, chore: Callable[[], object]) -> bool:
-    """No run is woken without this thread, so it outlives any one chore's fault."""
+    """A thread outlives any one chore's fault."""
+    _note_busy()
     try:
         chore()
-    except DatabaseError as error:
+    except (DatabaseError, Unavailable) as error:
         log.warning("%s failed and will be tried again: %s", name, error)
     except Exception:
         log.exception("%s failed and will be tried again.", name)

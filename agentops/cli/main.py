@@ -17,6 +17,7 @@ from agentops.cli.output import json_option, report_error
 COMMANDS = {
     "serve": ("serving", "serve", "Start the web server, with a worker inside it."),
     "worker": ("serving", "worker", "Start a worker."),
+    "scheduler": ("serving", "scheduler", "Do the upkeep for workers that leave it out."),
     "init": ("authoring", "init", "Write a working agent to edit."),
     "tool": ("authoring", "tool", "Try one tool of an agent folder."),
     "deploy": ("releasing", "deploy", "Store an agent folder as a new version."),
@@ -99,7 +100,7 @@ COMMANDS = {
     "vocabulary": ("admin", "vocabulary", "Download tiktoken's vocabulary for closer token counts."),
 }
 # The audit log notes what labelled text any other command reads.
-_SHOW_NO_EVIDENCE = ("serve", "worker", "verify", "backup", "restore")
+_SHOW_NO_EVIDENCE = ("serve", "worker", "scheduler", "verify", "backup", "restore")
 # These may have to work with no home.
 _START_THEMSELVES = ("verify", "restore")
 

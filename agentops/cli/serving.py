@@ -1,4 +1,4 @@
-"""The long-running commands: the web server and the worker."""
+"""The long-running commands: the web server, the worker and the scheduler."""
 
 import os
 import signal
@@ -23,7 +23,7 @@ from agentops.cli.output import note, say
 from agentops.demo import endpoint
 from agentops.demo.opening import open_demo
 from agentops.web.live import connect_signals
-from agentops.worker import start_worker, wait_for_calls
+from agentops.worker import start_upkeep, start_worker, wait_for_calls
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 threads_option = click.option(
@@ -32,6 +32,9 @@ threads_option = click.option(
     default=16,
     show_default=True,
     help="How many runs a worker drives at once.",
+)
+upkeep_option = click.option(
+    "--upkeep/--no-upkeep", default=True, help="With --no-upkeep, the worker leaves that to `agentops scheduler`."
 )
 
 
@@ -43,7 +46,8 @@ threads_option = click.option(
 )
 @click.option("--worker/--no-worker", "with_worker", default=None, help="[default: a worker, unless REDIS_URL is set]")
 @threads_option
-def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: int) -> None:
+@upkeep_option
+def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: int, upkeep: bool) -> None:
     listener = _listen(host, port)
     shown_host = "127.0.0.1" if host in _EVERY_ADDRESS else _in_url(host)
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
@@ -59,7 +63,7 @@ def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: i
     def begin_work() -> None:
         endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
         if with_worker or (with_worker is None and (demo or not settings.REDIS_URL)):
-            start_worker(threads)
+            start_worker(threads, upkeep)
 
     page = "/"
     if demo:
@@ -119,18 +123,37 @@ def _greeting(url: str, page: str) -> str:
 
 @click.command()
 @threads_option
-def worker(threads: int) -> None:
+@upkeep_option
+def worker(threads: int, upkeep: bool) -> None:
     """Start a worker. Without REDIS_URL it finds its runs in the database, within a second."""
-    told_to_stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: told_to_stop.set())
+    told_to_stop = _stop_signal()
     connect_signals()
     endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
-    consumer = start_worker(threads)
+    consumer = start_worker(threads, upkeep)
     say(f"A worker with {threads} threads is running. Ctrl-C stops it.")
     while consumer.is_alive() and not told_to_stop.wait(1):
         pass
     _shut_down(0 if told_to_stop.is_set() else 1)
+
+
+@click.command()
+def scheduler() -> None:
+    """Do the upkeep and drive no runs: schedules, retention, seals, the search index, notifications and traces."""
+    told_to_stop = _stop_signal()
+    connect_signals()
+    if settings.REDIS_URL:
+        send_wake_ups()
+    start_upkeep()
+    say("The scheduler is running. Ctrl-C stops it.")
+    told_to_stop.wait()
+    _shut_down()
+
+
+def _stop_signal() -> threading.Event:
+    told_to_stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: told_to_stop.set())
+    return told_to_stop
 
 
 def _shut_down(code: int = 0) -> NoReturn:
