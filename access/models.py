@@ -42,6 +42,8 @@ class Workspace(models.Model):
     digest_key = models.BinaryField(default=new_digest_key)
     # As `access.safeguards` reads it. It is here so that whoever has the workspace needs no query for it.
     safeguards = models.JSONField(default=dict)
+    # Its prices and budgets, as `runs.money.terms` reads them, and here for the same reason.
+    money = models.TextField(default="{}")
     # Raised by `access.safeguards.touch`. A driver sees it at its next commit, and checks its run again.
     revision = models.BigIntegerField(default=0)
     # When any of its evidence was last erased.

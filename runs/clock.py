@@ -12,3 +12,7 @@ def now_ms() -> int:
 
 def as_datetime(ms: int) -> datetime:
     return datetime.fromtimestamp(ms / 1000, UTC)
+
+
+def now() -> datetime:
+    return as_datetime(now_ms())

@@ -5,7 +5,6 @@ Each is an event. The agent is told at its next step, as the prompt only grows; 
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from decimal import Decimal
 
 from access.actors import Actor
@@ -15,19 +14,21 @@ from compaction.fitting import MAX_BYTES_A_TOKEN, fitting_head
 from compaction.messages import Span, as_text, render, total_tokens
 from compaction.policies import load_policy
 from compaction.policy import Fate, OverBudget, Summary
-from compaction.prices import Usage, price_at
+from compaction.prices import Usage
 from compaction.rules import require_room_for
 from compaction.structured import pin_tokens
 from compaction.summaries import SUMMARY_TOKENS
 from compaction.wording import most_words
 from evidence.reading import open_evidence
 from runs.actions import wake
+from runs.clock import now
 from runs.engine.compacting import context_of
 from runs.engine.counting import token_counter
 from runs.engine.relatives import subtasks_of
 from runs.engine.session import Conduct, Session
 from runs.finding import find_run
 from runs.models import SUBTASK, Run
+from runs.money.prices import price_for
 from runs.operating.notes import checked_note, fitting, was_just_said
 from runs.record import events as e
 from runs.record.journal import Journal
@@ -197,7 +198,7 @@ def preview_compaction(actor: Actor, run_id: str) -> Preview:
     except OverBudget as error:
         raise Conflict(str(error)) from None
     before, after = state.gauge.calibrated, round((context.overhead + total_tokens(epoch.messages)) * state.gauge.ratio)
-    price = price_at(state.model, datetime.now(UTC))
+    price = price_for(session.run.workspace, state.model, now())
     asked = before if plan.summaries else 0
     spent = Usage(asked + after, asked, SUMMARY_TOKENS * len(plan.summaries))
     saved = Usage(max(before - after, 0), max(before - after, 0))

@@ -49,7 +49,7 @@ def run(
     if not detach and (lack := lacking(agent.definition, endpoint)):
         raise BadInput(lack.why + " --stand-in tries the agent on a scripted model." * (lack.cause == "no_endpoint"))
     version, created = deploy(actor, agent, promote=None)
-    for caution in cautions(agent) if created else ():
+    for caution in cautions(actor.workspace, agent) if created else ():
         note(f"Warning: {caution}")
     name = agent.definition.name
     started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach)

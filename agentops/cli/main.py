@@ -84,6 +84,7 @@ COMMANDS = {
     "export": ("auditing", "export", "Write a run's audit bundle."),
     "backup": ("backing_up", "backup", "Copy an embedded install, while it runs."),
     "restore": ("backing_up", "restore", "Restore a backup, with its unfinished runs paused."),
+    "prices": ("prices", "prices", "Show or change prices and off-peak holidays."),
     "gateway": ("gateway", "gateway", "Show or set the gateway's spending limits."),
     "webhook": ("notifying", "webhook", "Add, list, test and delete webhooks."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),

@@ -29,7 +29,7 @@ def deploy(folder: Path, no_promote: bool, reason: str) -> None:
     name = agent.definition.name
     version, created = versions.deploy(actor, agent, reason, promote=not no_promote)
     current = versions.find_version(actor.workspace, name).number
-    for warning in [*(cautions(agent) if created else ()), *warnings_for(actor, name)]:
+    for warning in [*(cautions(actor.workspace, agent) if created else ()), *warnings_for(actor, name)]:
         note(f"Warning: {warning}")
     label = f"{name} v{version.number}"
     if current != version.number:

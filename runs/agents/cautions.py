@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
-from compaction.prices import price_at
+from access.models import Workspace
 from runs.agents.folder import Folder
+from runs.clock import now
 from runs.connectors.declared import Files, Http, Mcp
+from runs.money.prices import price_for
 from runs.tools.meaning import has_recall_extra
 
 _SECRET_FILE = re.compile(
@@ -15,10 +16,10 @@ _SECRET_FILE = re.compile(
 _UNENCRYPTED = re.compile(r"http://(?!(localhost|127\.[\d.]+|\[::1\])([:/]|$))")
 
 
-def cautions(folder: Folder) -> Iterator[str]:
+def cautions(workspace: Workspace, folder: Folder) -> Iterator[str]:
     definition = folder.definition
     for model in dict.fromkeys(filter(None, [definition.model, definition.context.summary_model])):
-        if price_at(model, datetime.now(UTC)) is None:
+        if price_for(workspace, model, now()) is None:
             yield f"{model} has no price, so its runs are unpriced and the limit on cost cannot halt them."
     for tool in definition.tools.values():
         if tool.effect == "idempotent" and not tool.takes_key:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from compaction.prices import Usage, price_at
+from access.models import Workspace
+from compaction.prices import Usage
 from runs.engine.completions import Completion, Fault
+from runs.money.prices import price_for
 from runs.record.events import as_name
 
 
 def bill_of(
+    workspace: Workspace,
     completion: Completion,
     fault: Fault | None,
     model: str,
@@ -24,7 +27,7 @@ def bill_of(
     estimated = received is not None and (fault is None or not received.is_empty)
     if received and estimated:
         usage = Usage(prompt.input_tokens, prompt.cached_tokens, received.tokens(count))
-    price = price_at(completion.model, sent_at) or price_at(model, sent_at)
+    price = price_for(workspace, completion.model, sent_at) or price_for(workspace, model, sent_at)
     return {
         "model": as_name(completion.model or model),
         "usage": usage,

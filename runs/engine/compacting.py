@@ -1,19 +1,18 @@
 """Carrying out a policy's plan. Each summary is committed as it comes, so a crash never pays for one twice."""
 
-from datetime import UTC, datetime
-
 from msgspec.structs import replace
 
 from access.errors import BadInput
 from compaction.epochs import flaw
 from compaction.messages import as_text, total_tokens
 from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
-from compaction.prices import price_at
 from compaction.summaries import checked
+from runs.clock import now
 from runs.engine import crashpoints
 from runs.engine.copies import CopiedText
 from runs.engine.requests import FEW_TRIES, PASSING, Answer, bill_stale_answer, record_fault, send
 from runs.engine.session import Session, stop
+from runs.money.prices import price_for
 from runs.record import events as e
 from runs.record.journal import LeaseLost
 from runs.record.state import MadeSummary
@@ -65,7 +64,7 @@ def context_of(session: Session) -> Context:
     shown = [s for s in (prompt.epoch.summaries if prompt.epoch else ()) if (s.first_step, s.last_step) not in fixes]
     moment = Moment(
         epoch=state.epoch,
-        price=price_at(state.model, datetime.now(UTC)),
+        price=price_for(session.run.workspace, state.model, now()),
         phase_ended=state.phase_ended,
         idle_seconds=(state.at_ms - state.replied_ms) / 1000 if state.replied_ms else 0,
         forced=state.compaction_requested,

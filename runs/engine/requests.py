@@ -2,14 +2,13 @@
 
 import random
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
 
 from access.transactions import give_back_connection
 from compaction.prices import Usage
-from runs.clock import now_ms
+from runs.clock import now, now_ms
 from runs.engine import crashpoints
 from runs.engine.billing import bill_of
 from runs.engine.completions import Completion, Fault
@@ -49,14 +48,15 @@ def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answe
     timeout = session.definition.model_timeout_seconds
     give_back_connection()
     crashpoints.reach("before_request")
-    sent_at = datetime.now(UTC)
+    sent_at = now()
     fault = None
     try:
         completion = session.model.complete(body, timeout)
     except Fault as raised:
         fault, completion = raised, raised.partial or Completion()
     prompt = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), 0)
-    return Answer(completion, fault, bill_of(completion, fault, model, sent_at, prompt, session.count))
+    bill = bill_of(session.run.workspace, completion, fault, model, sent_at, prompt, session.count)
+    return Answer(completion, fault, bill)
 
 
 def tries_left(state: State, cause: str, foreground: bool) -> int:

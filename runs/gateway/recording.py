@@ -64,7 +64,7 @@ def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
         history = History(journal, conversation, asked)
         history.catch_up()
         prompt = Usage(journal.state.gauge.tokens, 0, 0)
-        bill = bill_of(completion, fault, asked.model, exchange.sent_at, prompt, history.count)
+        bill = bill_of(journal.run.workspace, completion, fault, asked.model, exchange.sent_at, prompt, history.count)
         if fault:
             history.add_fault(fault, completion, bill)
         else:

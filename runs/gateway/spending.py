@@ -10,10 +10,10 @@ from access.actors import Actor
 from access.errors import BadInput, Refusal
 from access.models import Role, Workspace
 from access.transactions import write_transaction
-from compaction.prices import price_at
 from runs.gateway import grouping
 from runs.gateway.models import GatewayDay, GatewayLimit
 from runs.gateway.requests import parsed, read_request
+from runs.money.prices import price_for
 
 _PLACES = 12
 _MOST_USD = 1_000_000
@@ -76,7 +76,7 @@ def add(workspace: Workspace, day: date, cost: Decimal) -> None:
 
 def require_room(actor: Actor, name: str, body: bytes, daily: Decimal | None, for_run: Decimal | None) -> None:
     now = datetime.now(UTC)
-    if price_at(model := str(parsed(body).get("model")), now) is None:
+    if price_for(actor.workspace, model := str(parsed(body).get("model")), now) is None:
         raise OverLimit(f"A spending limit is set, and cannot be kept for {model!r:.80}, which has no price here.")
     if daily is not None:
         today = GatewayDay.objects.filter(workspace=actor.workspace, day=now.date()).first()

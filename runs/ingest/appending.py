@@ -1,17 +1,19 @@
 """Turns become the same events as those of a run made here."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from access.models import Workspace
 from compaction.messages import MESSAGE_TOKENS, Message, Span, as_text, total_tokens
 from compaction.policy import Fate, Summary, Treatment
-from compaction.prices import Usage, price_at
+from compaction.prices import Usage
 from compaction.wire import make_reply
 from evidence.writing import JSON, Draft
+from runs.clock import now
 from runs.engine.counting import token_counter
 from runs.ingest.transcript import Compacted, Faulted, Reply, Result, Said, Turn
+from runs.money.prices import price_for
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.prompts import Prompt
@@ -23,9 +25,10 @@ UNKNOWN_ASK = Message("notice", 0, ("[The request for this summary is not in the
 Append = Callable[[], object]
 
 
-def priced(model: str | None, usage: Usage | None) -> dict[str, Any]:
+def priced(workspace: Workspace, model: str | None, usage: Usage | None) -> dict[str, Any]:
     """At today's price, since few files say when a call was made. A router puts the provider before the name."""
-    price = price_at((model or "").rpartition("/")[2], datetime.now(UTC))
+    name, moment = model or "", now()
+    price = price_for(workspace, name, moment) or price_for(workspace, name.rpartition("/")[2], moment)
     return {"cost_usd": price.cost(usage), "price": price} if price and usage else {}
 
 
@@ -49,7 +52,7 @@ class Appender:
         if isinstance(turn, Reply):
             return self._reply(turn)
         if isinstance(turn, Faulted):
-            bill: dict[str, Any] = {"usage": turn.usage, **priced(turn.model, turn.usage)}
+            bill: dict[str, Any] = {"usage": turn.usage, **priced(self._journal.run.workspace, turn.model, turn.usage)}
             faulted = e.ModelFaulted("refused", model=e.as_name(turn.model), **bill)
             return partial(self._journal.append, faulted, self._journal.prepare(turn.text))
         return self._result(turn) if isinstance(turn, Result) else self._compaction(turn)
@@ -89,7 +92,7 @@ class Appender:
                 model=e.as_name(turn.model),
                 usage=turn.usage or Usage(self._tokens, 0, tokens),
                 estimated=turn.usage is None,
-                **priced(turn.model or journal.state.model, turn.usage),
+                **priced(self._journal.run.workspace, turn.model or journal.state.model, turn.usage),
             )
             self._add(replied, evidence)
             for position, text in enumerate(arguments):
@@ -139,7 +142,7 @@ class Appender:
             size=summary.span.end,
             model=e.as_name(turn.model),
             usage=turn.usage,
-            **priced(turn.model or state.model, turn.usage),
+            **priced(self._journal.run.workspace, turn.model or state.model, turn.usage),
         )
 
 

@@ -123,7 +123,8 @@ class _Import:
     def _ending(self) -> Append:
         transcript = self._transcript
         report = self._journal.prepare("\n".join(transcript.warnings)) if transcript.warnings else None
-        cost = transcript.total_cost_usd or priced(transcript.model, transcript.total_usage).get("cost_usd")
+        bill = priced(self._journal.run.workspace, transcript.model, transcript.total_usage)
+        cost = transcript.total_cost_usd or bill.get("cost_usd")
         return partial(self._journal.append, e.ImportFinished(transcript.total_usage, cost), report)
 
     def _part(self, number: int) -> tuple[Append, int]:

@@ -115,7 +115,7 @@ def briefing(actor: Actor, run_id: str, new: NewLimits = NO_LIMITS, move: Move |
 def _asked_for(session: Session, actor: Actor, new: NewLimits, move: Move | None) -> Iterator[Change]:
     state = session.state
     if moved := move and planned(session, actor, move):
-        yield from (Change("move", words) for words in consequences(state, moved))
+        yield from (Change("move", words) for words in consequences(session.run.workspace, state, moved))
     if new != NO_LIMITS:
         limits = new_limits(state, new)
         words = f"Its limits become {limits.steps:,} steps, {limits.tool_calls:,} tool calls and ${limits.cost_usd:f}."

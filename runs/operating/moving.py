@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import msgspec
 
 from access.actors import Actor
 from access.errors import BadInput, Conflict
+from access.models import Workspace
 from compaction.messages import render
 from compaction.policies import load_policy
-from compaction.prices import price_at
 from compaction.rules import require_room_for
 from evidence.writing import JSON
 from runs.agents.definition import Definition
 from runs.agents.effective import definition_for, for_subtask
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import definition_of, find_version
+from runs.clock import now
 from runs.engine import opening
 from runs.engine.endpoints import STAND_IN, endpoint_names
 from runs.engine.session import Session
 from runs.models import SUBTASK
+from runs.money.prices import price_for
 from runs.record import events as e
 from runs.record.reading import decoded, live
 from runs.record.state import State
@@ -74,13 +75,13 @@ def planned(session: Session, actor: Actor, move: Move) -> e.Moved | None:
     )
 
 
-def consequences(state: State, moved: e.Moved) -> Iterator[str]:
+def consequences(workspace: Workspace, state: State, moved: e.Moved) -> Iterator[str]:
     yield f"It moves to version {moved.agent_version}, {moved.model} at {moved.endpoint}, policy {moved.policy}."
     if moved.new_epoch:
         yield "Its prompt is rebuilt, and may be sent once at the fresh price."
         if asked := [call.tool for call in state.open_calls if call.approval or call.status == "awaiting"]:
             yield f"People are asked again about {', '.join(asked)}."
-    if moved.model != state.model and price_at(moved.model, datetime.now(UTC)) is None:
+    if moved.model != state.model and price_for(workspace, moved.model, now()) is None:
         yield f"{moved.model} has no price, so the limit on cost will no longer halt the run."
 
 

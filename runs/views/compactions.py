@@ -5,8 +5,9 @@ from decimal import Decimal
 from math import ceil
 
 from compaction.messages import total_tokens
-from compaction.prices import Usage, price_at
+from compaction.prices import Usage
 from runs.models import Run
+from runs.money.prices import price_for
 from runs.record import events as e
 from runs.record.reading import decoded, stored
 from runs.views.fates import FateTable, Rewrite, fate_table
@@ -106,7 +107,7 @@ def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) 
         lost = max(usage.input_tokens - usage.cached_tokens - added, 0)
     # The run may have moved to another model since its last request.
     billed = following if usage else last
-    price = price_at(billed.model if billed else "", event.at) or price_at(run.model, event.at)
+    price = billed.price if billed else price_for(run.workspace, run.model, event.at)
     saved = max(before - epoch.tokens_after, 0)
     return Bill(
         summaries=len(made),

@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from access.errors import BadInput
+from access.models import Workspace
 from runs.agents.cautions import cautions
 from runs.agents.definition import Approval, Tool
 from runs.agents.document import Document
@@ -70,8 +71,8 @@ def test_a_fault_names_file_line_and_cause_and_no_secret(tmp_path, rest, line, w
 def test_a_command_needs_approval_unless_the_agent_says_otherwise(tmp_path):
     asking, free = (read_folder(write_folder(tmp_path, HEAD + RUN + more)) for more in ("", "approval = false"))
     assert asking.definition.tools["run"].approval == Approval(preview="Run: {command}")
-    assert (free.definition.tools["run"].approval, list(cautions(asking))) == (None, [])
-    assert "without approval" in next(cautions(free))
+    assert (free.definition.tools["run"].approval, list(cautions(Workspace(), asking))) == (None, [])
+    assert "without approval" in next(cautions(Workspace(), free))
 
 
 def test_a_password_is_masked_in_errors_and_a_cut_secret_in_a_tail(monkeypatch):

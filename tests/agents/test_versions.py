@@ -2,7 +2,7 @@ import pytest
 
 from access.actors import Actor
 from access.errors import Denied
-from access.models import Role
+from access.models import Role, Workspace
 from evidence.models import Evidence
 from runs.agents.cautions import cautions
 from runs.agents.folder import read_folder
@@ -63,12 +63,12 @@ def test_a_changed_working_copy_is_written_again_before_use(lab):
 
 def test_what_is_probably_not_meant_earns_a_caution(lab):
     folder = write_agent(lab.folder)
-    assert list(cautions(read_folder(folder))) == []
+    assert list(cautions(Workspace(), read_folder(folder))) == []
 
     write_agent(folder, top='model = "deepseek-chat"')
     (folder / "prod.env").write_text("KEY=1")
     (folder / "agent.toml").write_text((folder / "agent.toml").read_text().replace('"once"', '"idempotent"'))
-    unpriced, keyless, secret = cautions(read_folder(folder))
+    unpriced, keyless, secret = cautions(Workspace(), read_folder(folder))
     assert "deepseek-chat has no price" in unpriced
     assert keyless.startswith("pay is declared idempotent")
     assert secret.endswith("prod.env.")

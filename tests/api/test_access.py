@@ -21,7 +21,7 @@ LEAST_ROLE = {
         send_review accept_deliverable export_deliverable get_definitions correct_definition get_costs get_run_costs
         trace_evidence get_origins explain_forgetting get_effects get_effect compare_runs get_agents get_agent
         get_agent_versions get_agent_version get_schedules get_schedule get_starts get_me get_messages
-        revoke_own_token
+        revoke_own_token get_prices
     """,
     Role.OPERATOR: """
         import_transcripts start_run pause_run cancel_run resume_run rerun_subtask settle_call resume_many
@@ -36,7 +36,7 @@ LEAST_ROLE = {
         save_policy remove_policy preview_policy apply_retention set_review_period place_legal_hold release_legal_hold
         get_erasures erase find_copies get_erasure get_storage get_run_storage get_members get_audit_log
         export_audit_log get_seal get_bundle get_webhooks create_webhook pause_webhook delete_webhook test_webhook
-        get_deliveries retry_delivery get_gateway set_gateway_limits
+        get_deliveries retry_delivery get_gateway set_gateway_limits save_price remove_price add_holiday remove_holiday
     """,
 }
 

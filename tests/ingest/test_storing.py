@@ -46,7 +46,7 @@ def prompt(run, step):
 def test_sub_agents_compactions_and_prices_carry_over(admin):
     run = import_transcript(admin, "session.jsonl", SESSION).run
 
-    child, each = run.offspring.get(), priced("deepseek/deepseek-flash", Usage(100, 60, 7))
+    child, each = run.offspring.get(), priced(run.workspace, "deepseek/deepseek-flash", Usage(100, 60, 7))["cost_usd"]
     assert each in (Decimal("0.00002076"), Decimal("0.00001038"))
     assert (child.relation, child.status, child.steps, child.cost_usd) == ("subtask", "imported", 1, each)
     assert (run.steps, run.compactions, run.input_tokens, run.cost_usd, run.estimated) == (2, 1, 300, 3 * each, False)

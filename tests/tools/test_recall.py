@@ -217,9 +217,9 @@ def test_a_model_that_never_arrives_does_not_hold_the_run(lab, tmp_path, monkeyp
 def test_without_the_extra_words_answer_and_the_author_is_cautioned(lab, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     lab.run(notes(THROTTLED))
-    assert not any("recall" in caution for caution in cautions(read_folder(lab.folder)))
+    assert not any("recall" in caution for caution in cautions(Workspace(), read_folder(lab.folder)))
 
     assert searched(lab, "gateway", PARAPHRASE, model=MODEL) == [[THROTTLED], []]
     (warning,) = warnings(caplog)
     assert '"recall" extra' in warning
-    assert any('"recall" extra' in caution for caution in cautions(read_folder(lab.folder)))
+    assert any('"recall" extra' in caution for caution in cautions(Workspace(), read_folder(lab.folder)))

@@ -171,6 +171,7 @@ def admin_tabs() -> list[tuple[str, str]]:
         "erasures",
         "storage",
         "audit",
+        "prices",
         "gateway",
         "webhooks",
     )

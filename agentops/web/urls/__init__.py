@@ -76,6 +76,7 @@ urlpatterns = [
     path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
     path("", include("agentops.web.urls.audit")),
+    path("", include("agentops.web.urls.money")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")
