@@ -157,6 +157,8 @@ def resume(
     journal = Journal(find_run(actor, run_id))
     if journal.state.status in FINAL:
         raise Conflict(f"Run {run_id} is {journal.state.status}, so there is nothing to resume.")
+    if uid := journal.run.evaluation:
+        raise Conflict(f"Run {run_id} is part of an evaluation. `agentops eval --continue {uid}` goes on with it.")
     session = Session(journal, Conduct())
     abandoned = leases.holder(journal.run) in ("dead", "lapsed")
     why = journal.prepare(checked_note(reason)) if reason.strip() else None

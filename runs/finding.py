@@ -29,6 +29,8 @@ class RunFilter:
     origin: str = ""
     # The whole of it: a gateway run's name, an import's file name, or else the goal.
     title: str = ""
+    # The id of the evaluation whose runs are wanted. Empty leaves out those of any evaluation, and None leaves them in.
+    evaluation: str | None = None
 
 
 def find_run(actor: Actor, run_id: str, *, even_importing: bool = False) -> Run:
@@ -59,6 +61,8 @@ def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
             blob__workspace=actor.workspace, blob__digest=digest, label__lte=clearance_of(actor)
         )
         runs = runs.filter(pk__in=same.values("run_key"), title_ref__in=same.values("ref"))
+    if wanted.evaluation or (wanted.evaluation == "" and not wanted.origin):
+        runs = runs.filter(evaluation=wanted.evaluation) if wanted.evaluation.isprintable() else runs.none()
     if wanted.stand_in is not None:
         runs = runs.filter(stand_in=wanted.stand_in)
     if wanted.since:

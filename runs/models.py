@@ -87,6 +87,8 @@ class Run(models.Model):
     family = models.CharField(max_length=16, db_index=True)
     # Set when effects are stubbed: the ledger that takes the real ones' place.
     stub_ledger = models.CharField(max_length=16, blank=True)
+    # The id of the evaluation that it is part of, and which alone drives it. Such a run always has a `stub_ledger`.
+    evaluation = models.CharField(max_length=16, blank=True)
     # The highest that it has seen. All that it records from then on has at least this one.
     label = models.SmallIntegerField(choices=Label, default=Label.INTERNAL)
 
@@ -135,6 +137,7 @@ class Run(models.Model):
             models.Index(fields=["status", "workspace", "-id"], name="runs_by_status"),
             models.Index(fields=["workspace", "agent_name", "-id"], name="runs_by_agent"),
             models.Index(fields=["workspace", "stand_in", "-id"], name="runs_by_stand_in"),
+            models.Index(fields=["workspace", "evaluation", "-id"], name="runs_by_evaluation"),
             models.Index(fields=["workspace", "created_ms"], name="runs_by_day"),
             models.Index(fields=["id"], condition=models.Q(owes_word=True), name="runs_owing_word"),
             models.Index(fields=["held_by"], condition=models.Q(status="waiting", cause="held"), name="runs_held"),
@@ -144,6 +147,11 @@ class Run(models.Model):
     def inherited_seq(self) -> int:
         """The last event that it shares with its origin; 0 unless it is a fork."""
         return int(self.ancestry[-1][2]) if self.ancestry else 0
+
+    @property
+    def stubs_effects(self) -> bool:
+        """An evaluation may let tools really run. Its run's ledger then has the family's own name."""
+        return bool(self.stub_ledger) and not (self.evaluation and self.stub_ledger == self.family)
 
     @property
     def cost_usd(self) -> Decimal | None:
@@ -324,6 +332,7 @@ class KeptAnswer(models.Model):
     body = models.TextField(blank=True)
 
 
+from runs.evaluating import models as evaluation_models  # noqa: E402, F401
 from runs.gateway import models as gateway_models  # noqa: E402, F401
 from runs.ingest.live import models as trace_models  # noqa: E402, F401
 from runs.notifying import models as notifying_models  # noqa: E402, F401

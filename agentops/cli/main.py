@@ -70,6 +70,8 @@ COMMANDS = {
     "origins": ("tracing", "origins", "Say where each argument of a call first appeared."),
     "effects": ("tracing", "effects", "Search or export what agents have changed, across runs."),
     "why": ("tracing", "why", "Say why a step did not act on a fact."),
+    "eval": ("evaluating", "eval_", "Run a task set under several policies, or tune a budget."),
+    "evaluations": ("evaluating", "evaluations", "List evaluations, or show one's report."),
     "messages": ("importing", "messages", "Print a run as an OpenAI-style message list."),
     "import": ("importing", "import_", "Import transcripts as runs."),
     "verify": ("verifying", "verify", "Check hash chains and evidence, here or in an audit bundle."),

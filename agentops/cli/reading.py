@@ -30,11 +30,13 @@ _MOST_RELATIVES = 50
 @click.command("list")
 @click.option("--status", "statuses", multiple=True, type=click.Choice(typing.get_args(Status)))
 @click.option("--agent", default="")
+@click.option("--evaluation", default="", metavar="ID", help="Only its runs, which are otherwise left out.")
 @click.option("--limit", type=click.IntRange(1, MAX_SEQ), help="Only this many of the newest.")
 @json_option
-def list_(statuses: tuple[str, ...], agent: str, limit: int | None) -> None:
+def list_(statuses: tuple[str, ...], agent: str, evaluation: str, limit: int | None) -> None:
     actor = command_line_actor()
-    print_runs(actor, list(list_runs(actor, RunFilter(statuses, agent)).select_related("origin")[:limit]))
+    wanted = RunFilter(statuses, agent, evaluation=evaluation)
+    print_runs(actor, list(list_runs(actor, wanted).select_related("origin")[:limit]))
 
 
 def print_runs(actor: Actor, runs: list[Run]) -> None:
@@ -84,7 +86,8 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
         ["Agent", f"{run.agent_name} v{run.agent_version}" if run.agent_name else ""],
         ["Label", detail["label"] if run.label else ""],
         ["Origin", _origin(run)],
-        ["Effects", "stubbed: only tools that read are really called" if run.stub_ledger else ""],
+        ["Effects", "stubbed: only tools that read are really called" if run.stubs_effects else ""],
+        ["Evaluation", run.evaluation],
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
         ["Work", ", ".join(map(counted, (run.steps, run.tool_calls, run.compactions), _WORK))],
         ["Tokens", tokens + (" (estimated)" if run.estimated else "")],

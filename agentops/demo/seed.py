@@ -24,7 +24,7 @@ def demo_run(actor: Actor) -> Run:
     folder = read_folder(EXAMPLES / "invoice-audit")
     deploy(actor, folder, promote=None)
     name = folder.definition.name
-    unfinished = list_runs(actor, RunFilter(agent=name, stand_in=True)).exclude(status__in=FINAL).first()
+    unfinished = list_runs(actor, RunFilter(agent=name, stand_in=True, evaluation="")).exclude(status__in=FINAL).first()
     return unfinished or actions.start_run(actor, name, GOAL, endpoint=STAND_IN)
 
 

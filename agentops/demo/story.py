@@ -63,7 +63,7 @@ def start(cast: Cast, month: str, endpoint: str = STAND_IN) -> Run:
 
 
 def started(cast: Cast, month: str) -> Run | None:
-    for run in list_runs(cast.operator, RunFilter(agent=AGENT, stand_in=True)).filter(origin=None):
+    for run in list_runs(cast.operator, RunFilter(agent=AGENT, stand_in=True, evaluation="")).filter(origin=None):
         if isinstance(made := event_at(run, 1).payload, RunCreated) and (made.by, made.period) == (
             cast.operator.id,
             month,

@@ -39,6 +39,7 @@ class RunJson(TypedDict):
     revision: int
     subtask: str | None
     stubbed: bool
+    evaluation: str | None
     steps: int
     tool_calls: int
     compactions: int
@@ -84,7 +85,8 @@ def run_json(run: Run) -> RunJson:
         "origin_event": run.origin_seq or None,
         "revision": run.revision,
         "subtask": run.subtask or None,
-        "stubbed": bool(run.stub_ledger),
+        "stubbed": run.stubs_effects,
+        "evaluation": run.evaluation or None,
         "steps": run.steps,
         "tool_calls": run.tool_calls,
         "compactions": run.compactions,

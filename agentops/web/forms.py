@@ -45,6 +45,7 @@ class RunFilterForm(forms.Form):
     since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
     origin = forms.RegexField(r"^\w{1,16}\Z", required=False, widget=forms.HiddenInput)
+    evaluation = forms.CharField(required=False, max_length=16, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, agents: list[str]) -> None:
         super().__init__(data)
@@ -55,9 +56,8 @@ class RunFilterForm(forms.Form):
         values = self.cleaned_data
         statuses = (values["status"],) if values["status"] else ()
         stand_in = {"yes": True, "no": False}.get(values["stand_in"])
-        return RunFilter(
-            statuses, values["agent"], stand_in, values["since"], values["until"], values["cause"], values["origin"]
-        )
+        named = {name: values[name] for name in ("agent", "since", "until", "cause", "origin", "evaluation")}
+        return RunFilter(statuses, stand_in=stand_in, **named)
 
 
 class StopForm(forms.Form):

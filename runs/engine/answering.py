@@ -1,5 +1,7 @@
 """Results for calls that no tool has to run for."""
 
+from typing import cast
+
 from runs.engine.results import Result, from_evidence, make_result
 from runs.engine.session import Session
 from runs.models import Attempt
@@ -52,12 +54,20 @@ def earlier_result(session: Session, call: OpenCall, earlier: Attempt) -> Result
     )
 
 
-def stubbed_result(session: Session, call: OpenCall, allowed: Allowed) -> Result:
-    """What the same call really gave, if the record has that."""
+def stubbed_result(session: Session, call: OpenCall, allowed: Allowed) -> Result | None:
+    """What the same call really gave, if the record has that. None for a call that is really to be made."""
     tool = allowed.tool
+    if session.conduct.director:
+        return session.conduct.director.stand_in_for(session, call, allowed)
+    if not session.run.stub_ledger or tool.effect == "read":
+        return None
     real = ledger.weightiest_attempt(ledger.real_ledger_id(session.run, tool.shares_ledger), allowed.key)
-    if real is None or real.outcome not in ("ok", "failed"):
-        content = f"[Stubbed] {tool.name} was not really called. Go on as if it had succeeded."
-        return make_result(session, call.call, tool.name, "ok", content.encode(), stubbed=True)
-    outcome: e.Outcome = "ok" if real.outcome == "ok" else "failed"
-    return from_evidence(session, call.call, tool.name, outcome, ledger.outcome_of(real), "", stubbed=True)
+    return stubbed_from(session, call, tool.name, real if real and real.outcome in ("ok", "failed") else None)
+
+
+def stubbed_from(session: Session, call: OpenCall, tool: str, real: Attempt | None) -> Result:
+    if real is None:
+        content = f"[Stubbed] {tool} was not really called. Go on as if it had succeeded."
+        return make_result(session, call.call, tool, "ok", content.encode(), stubbed=True)
+    outcome = cast(e.Outcome, real.outcome)
+    return from_evidence(session, call.call, tool, outcome, ledger.outcome_of(real), "", stubbed=True)

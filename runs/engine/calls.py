@@ -85,9 +85,9 @@ def _take_on(session: Session, call: OpenCall, one: Asked, started: list[Started
         append_result(session, refusal(session, call, decision.tool, decision.reason), one.call)
     elif isinstance(decision, AlreadyDone):
         append_result(session, earlier_result(session, call, decision.attempt), one.call, decision.attempt.key)
-    elif session.run.stub_ledger and decision.tool.effect != "read":
+    elif stubbed := stubbed_result(session, call, decision):
         _start(session, call, one.call, decision)
-        append_result(session, stubbed_result(session, call, decision), one.call, decision.key)
+        append_result(session, stubbed, one.call, decision.key)
     elif hold := find_hold(journal, decision.tool.name):
         if not busy:
             stop_at(journal, hold)

@@ -123,7 +123,9 @@ def _summarise(
     )
     try:
         with journal.commit() as state:
-            if failure in _BLOCKING or (failure in PASSING and state.faults + 1 < FEW_TRIES):
+            # An evaluation waits for the summary, as a policy must not be marked down for an outage.
+            waited_for = session.run.evaluation and failure in (*PASSING, "deadline", "bad_response")
+            if waited_for or failure in _BLOCKING or (failure in PASSING and state.faults + 1 < FEW_TRIES):
                 record_fault(session, answer)
             else:
                 journal.append(made, evidence)

@@ -38,7 +38,7 @@ def conclude(session: Session) -> None:
                 "no_result",
                 f"The agent has stopped {state.early_stops + 1} times with no {missing}.",
             )
-    elif waiting := _awaited(session):
+    elif not session.run.evaluation and (waiting := _awaited(session)):
         stop(journal, "waiting", OPEN_ITEMS, f"The agent has done its part. For people to decide: {waiting}.")
     else:
         journal.append(e.RunStopped("completed"))

@@ -119,6 +119,7 @@ def _create(session: Session, call: OpenCall) -> None:
         family=parent.family,
         label=parent.label,
         stub_ledger=parent.stub_ledger,
+        evaluation=parent.evaluation,
     )
     inputs = _inputs(session, definition, arguments)
     opening = Opening("", definition, state.agent_version, state.endpoint, arguments["goal"], inputs)

@@ -113,6 +113,8 @@ def _advance(session: Session) -> None:
     elif concluding.is_due(session):
         with journal.commit():
             concluding.conclude(session)
+    elif session.conduct.director and session.conduct.director.before_step(session):
+        return
     elif halt := guards.before_request(state):
         with journal.commit():
             if guards.before_request(state):

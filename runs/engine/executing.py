@@ -55,6 +55,8 @@ def call_context(session: Session, allowed: Allowed) -> CallContext:
 
 def execute(session: Session, started: list[Started]) -> list[Result | Interrupted]:
     crashpoints.reach("before_tools")
+    if session.conduct.director:
+        session.conduct.director.before_tools(session)
     outcomes = _run_in_processes(session, [start for start in started if start.allowed.tool.python != BUILT_IN])
     return [
         _ending(session, start, *outcomes[start.call]) if start.call in outcomes else built_in_result(session, start)

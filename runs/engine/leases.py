@@ -83,11 +83,21 @@ def _expiry() -> int:
     return now_ms() + int(settings.AGENTOPS_LEASE_SECONDS * 1000)
 
 
-def acquire(run_id: str) -> Lease | None:
-    """None when the run needs no driver, or has one."""
-    run = Run.objects.select_related("workspace").filter(uid=run_id, status__in=ACTIVE).first()
+def acquire(run_id: str, evaluation: str = "") -> Lease | None:
+    """None when the run needs no driver, or has one. An evaluation's run is only given to that evaluation."""
+    run = Run.objects.select_related("workspace").filter(uid=run_id, status__in=ACTIVE, evaluation=evaluation).first()
     if run is None or (previous := holder(run)) == "alive":
         return None
+    return _take(run, previous)
+
+
+def succeed(dropped: Lease) -> Lease | None:
+    """Takes over from a driver of this process that has ended without giving its lease back."""
+    run = Run.objects.select_related("workspace").filter(pk=dropped.run.pk, fence=dropped.fence).first()
+    return _take(run, "dead") if run else None
+
+
+def _take(run: Run, previous: Holder) -> Lease | None:
     columns = held_by_this_process(run.fence + 1)
     with write_transaction():
         unchanged = Run.objects.filter(pk=run.pk, fence=run.fence, lease_until_ms=run.lease_until_ms)

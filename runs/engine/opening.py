@@ -132,5 +132,8 @@ def give_rules(journal: Journal, rules: Iterable[str]) -> None:
 
 def give_settings(journal: Journal, definition: Definition) -> None:
     settings = request_settings(definition)
+    if journal.run.evaluation:
+        # DeepSeek keeps a cache for each user_id, so no repeat is made cheaper by the one before.
+        settings["user_id"] = journal.run.family
     overhead = overhead_tokens(settings.get("tools", ()), token_counter())
     journal.append(e.RequestSettings(overhead), journal.prepare(Screened(msgspec.json.encode(settings)), JSON))

@@ -46,6 +46,8 @@ class Answer:
 def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answer:
     """`prompt_tokens` is our estimate, used only if a reply comes without usage."""
     timeout = session.definition.model_timeout_seconds
+    if session.conduct.director:
+        session.conduct.director.before_request(session, body)
     give_back_connection()
     crashpoints.reach("before_request")
     sent_at = now()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from django.db import DatabaseError
 
@@ -32,11 +32,28 @@ from runs.record.prompts import Prompt
 from runs.record.state import ACTIVE, OpenCall, State
 from runs.record.task import RecordedTask, inputs_of
 from runs.tools.builtins import tools_of
-from runs.tools.gate import Gate
+from runs.tools.gate import Allowed, Gate
 from runs.tools.keeping import Keeping
 from runs.tools.pools import ToolRunner, pool_for
 
+if TYPE_CHECKING:
+    from runs.engine.results import Result
+
 log = logging.getLogger(__name__)
+
+
+class Director(Protocol):
+    """An evaluation's hand in its run. Only `stand_in_for` is called inside a commit."""
+
+    def before_step(self, session: "Session") -> bool:
+        """Says whether it has appended something."""
+
+    def before_request(self, session: "Session", body: bytes) -> None: ...
+
+    def before_tools(self, session: "Session") -> None: ...
+
+    def stand_in_for(self, session: "Session", call: OpenCall, allowed: Allowed) -> "Result | None":
+        """The result of a call that is not really to be made."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,7 @@ class Conduct:
     # In place of the run's endpoint and tool processes.
     model: ChatModel | None = None
     runner: ToolRunner | None = None
+    director: Director | None = None
 
 
 class Session:

@@ -20,7 +20,7 @@ def sweep() -> list[str]:
     holding.release_lifted()
     now = now_ms()
     due = Run.objects.filter(status__in=ACTIVE, lease_until_ms__lt=now, wake_ms__lte=now).order_by("wake_ms")
-    return _wake(list(due.values_list("uid", flat=True)[:BATCH]))
+    return _wake(list(due.filter(evaluation="").values_list("uid", flat=True)[:BATCH]))
 
 
 def wake_orphans() -> list[str]:

@@ -110,7 +110,7 @@ class Batch:
         return self._opening(attempt).at_ms
 
     def outcome(self, attempt: Attempt) -> str:
-        if attempt.run.stub_ledger:
+        if attempt.run.stubs_effects:
             return "stubbed"
         if attempt.outcome == "ok":
             return "undone" if self._release(attempt, True) else "done"

@@ -17,6 +17,8 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 def post(run: Run, after: State, event: e.Event) -> None:
     """Call inside the event's commit, so that neither is ever without the other."""
+    if run.evaluation:
+        return
     match event.payload:
         case e.DeliverableAccepted():
             topic = "deliverable.accepted"

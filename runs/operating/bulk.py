@@ -47,7 +47,7 @@ class Resumed:
 
 def stopped(actor: Actor, cause: str | None = None, agent: str = "") -> QuerySet[Run]:
     """Oldest first."""
-    runs = list_runs(actor, RunFilter(RESUMABLE, agent)).order_by("pk")
+    runs = list_runs(actor, RunFilter(RESUMABLE, agent, evaluation="")).order_by("pk")
     return runs if cause is None else runs.filter(cause=cause) if cause.isprintable() else runs.none()
 
 

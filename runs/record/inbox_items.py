@@ -7,6 +7,8 @@ from runs.record.events import Item
 
 
 def mirror(run: Run, before: Sequence[Item], after: Sequence[Item]) -> None:
+    if run.evaluation:
+        return
     was, now = set(before), set(after)
     if gone := was - now:
         InboxItem.objects.filter(run=run, seq__in=[item.seq for item in gone]).delete()

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import connections
 from django.db.backends.utils import CursorWrapper
 
+from access.errors import Conflict
 from access.ids import new_id
 from access.labels import Label
 from access.models import Workspace
@@ -155,7 +156,10 @@ class Journal:
         project(self.run, state, event)
         if _concerns_relatives(self.run, state, payload):
             pending.columns["owes_word"] = True
+        ended = state.status in FINAL
         self._fold(event)
+        if self.run.evaluation and ended and state.status not in FINAL:
+            raise Conflict(f"Run {self.run.uid} is an evaluation's result, and stays as it ended. Fork it to go on.")
         outbox.post(self.run, state, event)
         if event.seq % CHECKPOINT_EVERY == 0:
             self.checkpoint("interval")

@@ -17,6 +17,7 @@ from evidence.models import Blob, Erasure, Evidence
 from evidence.writing import Draft
 from runs.agents.versions import unpack
 from runs.describing import counted
+from runs.evaluating.models import Evaluation, Trial
 from runs.ingest.live.models import HeldSpan
 from runs.models import AgentVersion, DraftComment, Hold, KeptAnswer, MetricDefinition, StoredEvent
 from runs.retention.models import LegalHold
@@ -47,6 +48,14 @@ class _Place:
 _PLACES = (
     _Place("schedules", Schedule, ("goal", "inputs")),
     _Place("entries in schedules' histories", ScheduledStart, ("reason",), "schedule__workspace"),
+    _Place("evaluations' task sets", Evaluation, ("name", "task_set"), agent="version__agent__name"),
+    _Place(
+        "evaluations' results",
+        Trial,
+        ("task_name", "failures"),
+        "evaluation__workspace",
+        "evaluation__version__agent__name",
+    ),
     _Place("unsent comments", DraftComment, ("text",), "run__workspace", "run__agent_name", "run__family"),
     _Place("reasons for holds", Hold, ("reason",)),
     _Place("reasons for legal holds", LegalHold, ("reason",)),

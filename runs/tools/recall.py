@@ -54,7 +54,7 @@ def recall(run: Run, query: str, model: str | None) -> list[Recalled]:
 
 def _earlier_notes(run: Run) -> dict[str, Recalled]:
     """By their text, newest first. Of equal texts, the newest stands."""
-    earlier = Run.objects.filter(workspace=run.workspace, agent_name=run.agent_name, pk__lt=run.pk)
+    earlier = Run.objects.filter(workspace=run.workspace, agent_name=run.agent_name, pk__lt=run.pk, evaluation="")
     if not run.stand_in:
         # What a script noted is no experience for a real model.
         earlier = earlier.exclude(stand_in=True)

@@ -87,7 +87,7 @@ def run_page(
 def attention(actor: Actor) -> Attention:
     # One query a status, as only then does the index give them in order.
     def newest(status: str, most: int) -> list[Run]:
-        return list(list_runs(actor, RunFilter((status,))).select_related("origin")[:most])
+        return list(list_runs(actor, RunFilter((status,), evaluation="")).select_related("origin")[:most])
 
     stopped = {status: newest(status, _EACH_STATUS + 1) for status in NEEDS_A_PERSON}
     under_way = [run for status in reversed(ACTIVE) for run in newest(status, _ACTIVE_SCANNED)]

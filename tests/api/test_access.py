@@ -22,6 +22,7 @@ LEAST_ROLE = {
         trace_evidence get_origins explain_forgetting get_effects get_effect compare_runs get_agents get_agent
         get_agent_versions get_agent_version get_schedules get_schedule get_starts get_me get_messages
         revoke_own_token get_prices
+        get_evaluations get_evaluation
     """,
     Role.OPERATOR: """
         import_transcripts start_run pause_run cancel_run resume_run rerun_subtask settle_call resume_many

@@ -24,6 +24,7 @@ class RunQuery(Paging):
     cause: str = ""
     origin: Annotated[str, Meta(description="Only the forks, versions and subtasks of this run.")] = ""
     title: Annotated[str, Meta(description="Its whole X-AgentOps-Run, file name, or else goal.")] = ""
+    evaluation: Annotated[str, Meta(description="Only this evaluation's runs, which are otherwise left out.")] = ""
     stand_in: bool | None = None
     since: date | None = None
     until: date | None = None
@@ -42,7 +43,15 @@ def get_runs(actor: Actor, query: RunQuery) -> Page[RunJson]:
     """Runs, newest first."""
     statuses = (query.status,) if query.status else ()
     wanted = RunFilter(
-        statuses, query.agent, query.stand_in, query.since, query.until, query.cause, query.origin, query.title
+        statuses,
+        query.agent,
+        query.stand_in,
+        query.since,
+        query.until,
+        query.cause,
+        query.origin,
+        query.title,
+        query.evaluation,
     )
     runs = list_runs(actor, wanted).select_related("origin")
     runs = runs if query.position is None else runs.filter(pk__lt=query.position)

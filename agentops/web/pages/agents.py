@@ -66,7 +66,7 @@ def agent_page(request: Request, name: str, number: int | None = None) -> HttpRe
         "schedules": summaries(request.actor, agent=name),
         "files": files,
         "more_files": len(version.files) - len(files),
-        "page": run_page(request.actor, RunFilter(agent=name), size=_RECENT_RUNS),
+        "page": run_page(request.actor, RunFilter(agent=name, evaluation=""), size=_RECENT_RUNS),
     }
     return render(request, "agents/agent.html", context)
 

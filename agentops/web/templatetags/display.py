@@ -48,6 +48,7 @@ _LAB_TABS = {
     "/costs/": "Costs",
     "/signals/": "Signals",
     "/replay/": "Replay",
+    "/evaluations/": "Evaluations",
 }
 
 

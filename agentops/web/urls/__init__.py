@@ -77,6 +77,7 @@ urlpatterns = [
     path("import/", upload.upload, name="upload"),
     path("", include("agentops.web.urls.audit")),
     path("", include("agentops.web.urls.money")),
+    path("", include("agentops.web.urls.evaluating")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")

@@ -85,7 +85,7 @@ def find_history(found: list[MetricHistory], metric: str) -> MetricHistory:
 
 def impacts(actor: Actor, agent: str, metric: str) -> tuple[list[Impact], int]:
     """On the newest runs that would follow the correction, and how many more open runs there are."""
-    runs = list_runs(actor, RunFilter(agent=agent)).filter(subtask="").exclude(status__in=FINAL)
+    runs = list_runs(actor, RunFilter(agent=agent, evaluation="")).filter(subtask="").exclude(status__in=FINAL)
     found = []
     for run in runs[:MOST_RUNS_PREVIEWED]:
         case = case_of(actor, run)

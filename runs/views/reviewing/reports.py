@@ -15,4 +15,4 @@ def runs_with_reports(actor: Actor, agent: str = "") -> QuerySet[Run]:
     kinds = [e.DeliverableWritten.KIND, e.DeliverableAccepted.KIND]
     written = Exists(StoredEvent.objects.filter(run=OuterRef("pk"), kind__in=kinds))
     waiting = Exists(InboxItem.objects.filter(run=OuterRef("pk"), kind="deliverable"))
-    return list_runs(actor, RunFilter(agent=agent)).filter(written | waiting).exclude(status="imported")
+    return list_runs(actor, RunFilter(agent=agent, evaluation="")).filter(written | waiting).exclude(status="imported")
