@@ -88,6 +88,11 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
         folder = write_agent(tmp_path / "clerk", tables=REFUND + "[inbox]\nask = true", tools=tools)
         clerk = install.json("run", folder, "--goal", "Pay them.", *given, code=1)["id"]
         fork = install.json("fork", clerk, "--step", 1, "--stub-effects", code=1)["id"]
+        task = (
+            f'name = "t"\ngoal = "Pay."\ninputs = {{world = "{tmp_path}"}}\nchecks = [{{kind = "cites", text = "A"}}]'
+        )
+        (tmp_path / "tasks.toml").write_text(f'name = "n"\nagent = "clerk"\nspend_usd = 1\n[[tasks]]\n{task}')
+        install.run("eval", "tasks.toml", "--repeats", 1, code=1)
     install.run("schedule", "create", "monthly", "--agent", "clerk", "--cron", "0 6 1 * *", "--goal", "Pay.", *given)
     install.run("hold", "--tool", "refund", "--reason", "The bank is closed")
     install.run("erase", "--text", "No order", "--reason", "Request 12")
