@@ -19,14 +19,13 @@ from agentops.cli.output import json_option, note, paragraphs, report, section, 
 from agentops.cli.reading import STAND_IN_LABEL
 from agentops.presenting.evaluations import HEADINGS, STAND_IN_CAVEAT, arm, shown
 from runs.actions import BUDGET_RANGE
-from runs.agents import values
 from runs.agents.folder import MANIFEST, read_folder
 from runs.agents.versions import deploy
 from runs.describing import counted, dollars
 from runs.engine.endpoints import STAND_IN
 from runs.evaluating.finding import list_evaluations
 from runs.evaluating.models import RUNNING, Evaluation, Trial, as_usd
-from runs.evaluating.parsing import MOST_REPEATS, read_task_set
+from runs.evaluating.parsing import MOST_REPEATS, read_task_set, spending_limit
 from runs.evaluating.reporting import Failure, Report, read_report, summary_of
 from runs.evaluating.running import advance, take_up
 from runs.evaluating.starting import start_evaluation
@@ -40,9 +39,9 @@ _WATCH_SECONDS = 1
 
 def _usd(text: str) -> Decimal:
     try:
-        return values.dollars(Decimal(text))
+        return spending_limit(Decimal(text))
     except (ArithmeticError, ValueError):
-        raise ValueError(f"{text!r} is not an amount above 0 and up to a million, such as 7.50.") from None
+        raise ValueError(f"{text!r} is not an amount from 0.000001 to a million, such as 7.50.") from None
 
 
 @click.command("eval")

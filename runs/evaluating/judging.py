@@ -49,7 +49,9 @@ def judge(trial: Trial, task: Task, run: Run, definition: Definition) -> None:
         trial.measures[check.measures] = trial.measures.get(check.measures, True) and not miss
         if miss:
             step = miss.step or run.steps
-            said = {"check": str(check), "what": miss.what, "fact": check.fact if step else ""}
+            # A run that was stopped short has not forgotten what it never came to.
+            fact = check.fact if miss.step or run.status == "completed" else ""
+            said = {"check": str(check), "what": miss.what, "fact": fact}
             trial.failures.append({"measures": check.measures, "step": step, **said})
     trial.outcome = FAILED if trial.failures else PASSED
     trial.repeated_work, trial.peak_tokens = record.repeated_work(), record.peak_tokens()

@@ -11,6 +11,7 @@ from access.errors import BadInput
 from compaction.policies import POLICIES
 from runs.agents import values
 from runs.agents.document import Document
+from runs.agents.text import decode_text
 from runs.agents.wording import did_you_mean, fault_at, shown
 from runs.evaluating.tasksets import MEASURES, REFERENCE, Check, Happening, Task, TaskSet
 
@@ -32,6 +33,12 @@ def _between(lowest: int, highest: int) -> values.Reader:
         return number
 
     return read
+
+
+def spending_limit(value: Any) -> Decimal:
+    if (amount := values.dollars(value)) != round(amount, 6):
+        raise ValueError("must have at most six decimals.")
+    return amount
 
 
 def _policy(value: Any) -> str:
@@ -83,7 +90,7 @@ _TOP: Keys = {
     "name": values.name,
     "agent": values.filled_text,
     "repeats": values.whole_number(1, MOST_REPEATS),
-    "spend_usd": values.dollars,
+    "spend_usd": spending_limit,
     "policies": _policies,
     "budget_tokens": values.whole_number(500, 1_048_576),
     "effects": values.one_of(("stubbed", "own")),
@@ -130,10 +137,7 @@ def read_task_set(file: Path) -> TaskSet:
     except OSError as error:
         raise fault_at(file, None, f"it cannot be read: {error.strerror}.") from None
     _require_small(content, file)
-    try:
-        return parse_task_set(content.decode("utf-8-sig"), file)
-    except UnicodeDecodeError:
-        raise fault_at(file, None, "it is not UTF-8. Save it as UTF-8.") from None
+    return parse_task_set(decode_text(file, content), file)
 
 
 def parse_task_set(text: str, file: Path = Path("The task set")) -> TaskSet:

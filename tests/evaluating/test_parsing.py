@@ -34,6 +34,7 @@ def test_the_manuals_example_is_read_as_windows_saves_it(tmp_path):
         (HEAD + 'policies = ["structurd"]\n' + TASK, "Did you mean 'structured'?"),
         (HEAD + "[acceptance]\npass_rate = 90\n" + TASK, "line 5: 'pass_rate' must be a number from 0 to 1"),
         (HEAD + "[acceptance]\nrules = 1\n" + TASK, "no check measures rules"),
+        (HEAD.replace("2.10", "1e-999999999") + TASK, "at most six decimals"),
         (HEAD + TASK + TASK, "two tasks are named 't'"),
         (HEAD + TASK + "[tasks.checks]\n", "double square brackets"),
         (HEAD + TASK + '[[tasks.checks]]\nkind = "called"\n', "task 1 ('t'), check 1: 'tool' is missing"),
