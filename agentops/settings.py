@@ -126,6 +126,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "agentops.web.pages.accounts.sso_settings",
                 "agentops.web.pages.holds.holds_banner",
+                "agentops.web.pages.budgets.budget_banner",
             ],
             "builtins": [
                 "django.templatetags.static",

@@ -33,7 +33,19 @@ from runs.record.journal import Journal
 from runs.record.once import created_once
 from runs.record.reading import decoded, load_state, stored
 from runs.record.repeats import Repeats
-from runs.record.state import APPROVAL, FINAL, HELD, IN_DOUBT, OPEN_ITEMS, QUESTION, RESUMABLE, SUBTASKS, State
+from runs.record.state import (
+    APPROVAL,
+    FINAL,
+    HELD,
+    IN_DOUBT,
+    OFF_PEAK,
+    OPEN_ITEMS,
+    OVER_BUDGET,
+    QUESTION,
+    RESUMABLE,
+    SUBTASKS,
+    State,
+)
 from runs.signals import run_due
 from runs.situation import call_in_doubt
 
@@ -47,6 +59,8 @@ _WAITING = {
     OPEN_ITEMS: "Run {} waits for its items in the inbox. Close them, and the run goes on.",
     SUBTASKS: "Run {} waits for its subtasks. Resume, rerun or cancel any that has stopped.",
     HELD: "Run {} waits at a hold. Lift it, and the run goes on.",
+    OFF_PEAK: "Run {} waits for off-peak hours, and then goes on by itself. Let it work at any hour to go on now.",
+    OVER_BUDGET: "Run {} waits for room in the workspace's budget. Raise that, and the run goes on.",
 }
 
 
@@ -71,10 +85,11 @@ def start_run(
     endpoint: str = DEFAULT,
     leased: bool = False,
     key: str | None = None,
+    off_peak: bool | None = None,
 ) -> Run:
     """With `leased`, the run is born with this process as its driver, so that no worker takes it first.
 
-    A second start with the same `key` returns the run of the first.
+    A second start with the same `key` returns the run of the first. `off_peak` is by default as the agent says.
     """
     actor.require(Role.OPERATOR, "start a run")
     if not goal.strip():
@@ -83,6 +98,8 @@ def start_run(
         raise BadInput(f"The goal has {len(goal):,} characters; the most is {MAX_GOAL_CHARACTERS:,}.")
     found = find_version(actor.workspace, agent, version)
     definition = definition_of(actor.workspace, found)
+    if off_peak is not None:
+        definition = replace(definition, off_peak=off_peak)
     values = check_inputs(definition, inputs or {})
     find_endpoint(endpoint)
 

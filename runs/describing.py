@@ -63,10 +63,14 @@ def describe(event: e.Event) -> str:
             return f"Late result of {late.tool}"
         case e.ToolResult() as result:
             return _result(result)
-        case e.RunStopped(status="waiting", cause="subtasks" | "open_items" as cause):
+        case e.RunStopped(status="waiting", cause="subtasks" | "open_items" | "off_peak" as cause):
             return describe_cause(cause)
         case e.RunStopped() as stop:
             return stop.status.capitalize() + (f": {describe_cause(stop.cause)}" if stop.cause and not stop.by else "")
+        case e.OffPeakSet(on=on):
+            return "Told to work off-peak only" if on else "Told to work at any hour"
+        case e.WaitEnded(cause=cause):
+            return "Off-peak hours began" if cause == "off_peak" else "The workspace's budget has room again"
         case e.NoteMade(kind=kind):
             return f"Noted a {kind.replace('_', '-')}"
         case e.MilestoneReached(phase=phase):

@@ -335,6 +335,7 @@ class KeptAnswer(models.Model):
 from runs.evaluating import models as evaluation_models  # noqa: E402, F401
 from runs.gateway import models as gateway_models  # noqa: E402, F401
 from runs.ingest.live import models as trace_models  # noqa: E402, F401
+from runs.money import models as money_models  # noqa: E402, F401
 from runs.notifying import models as notifying_models  # noqa: E402, F401
 from runs.retention import models as retention_models  # noqa: E402, F401
 from runs.schedules import models as schedule_models  # noqa: E402, F401

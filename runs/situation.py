@@ -8,7 +8,8 @@ from evidence.reading import heads
 from runs.clock import now_ms
 from runs.engine import leases
 from runs.models import Run
-from runs.record.state import ACTIVE, FINAL, RESUMABLE, SUBTASKS, OpenCall, State
+from runs.money.off_peak import why_closed
+from runs.record.state import ACTIVE, FINAL, OFF_PEAK, OVER_BUDGET, RESUMABLE, SUBTASKS, OpenCall, State
 
 _WHY_BYTES = 4000
 CAUSES = {
@@ -19,6 +20,8 @@ CAUSES = {
     "open_items": "Waiting for people",
     "subtasks": "Waiting for its subtasks",
     "held": "On hold",
+    "off_peak": "Waiting for off-peak hours",
+    "workspace_budget": "The workspace's budget is spent",
     "rolled_back": "Rolled back",
     "restored": "Restored from a backup",
     "superseded": "Replaced by a new version",
@@ -104,6 +107,8 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
             why = f"{why} The call in flight will end and be recorded.".strip()
         elif state.status == "cancelled" and doubt:
             why = f"{why} Whether {doubt.tool} took effect is not known.".strip()
+    elif state.cause == SUBTASKS and state.off_peak:
+        why = f"{why} {why_closed(run.workspace)}".strip()
     elif abandoned:
         headline = "Its worker is gone"
         why = "Nothing recorded is lost. Resume it now, or a running server will once the lease has lapsed."
@@ -115,7 +120,7 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
     return Situation(
         headline=headline,
         why=why,
-        can_pause=state.status in ACTIVE or state.cause == SUBTASKS,
+        can_pause=state.status in ACTIVE or state.cause in (SUBTASKS, OFF_PEAK, OVER_BUDGET),
         can_resume=state.status in RESUMABLE or abandoned,
         can_cancel=state.status not in FINAL,
         limit_to_raise=LIMIT_TO_RAISE.get(state.cause),

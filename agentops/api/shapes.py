@@ -13,6 +13,7 @@ Number = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
 Limit = Annotated[int, Meta(ge=1, le=MOST_A_PAGE)]
 Cursor = Annotated[str, Meta(description="The `next` of the page before.")]
 Seen = Annotated[int, Meta(ge=0, le=MAX_SEQ, description="Do nothing if the run has gone past this event.")]
+OffPeak = Annotated[bool | None, Meta(description="Send no request at peak hours. By default, as the agent says.")]
 Row = TypeVar("Row")
 Shown = TypeVar("Shown")
 

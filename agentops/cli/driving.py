@@ -8,7 +8,15 @@ from access.actors import command_line_actor
 from access.errors import BadInput, Conflict
 from agentops.cli.approving import refuse_an_echo
 from agentops.cli.foreground import drive_new
-from agentops.cli.options import EVENT, detach_option, filled, quiet_option, reason_option, run_argument
+from agentops.cli.options import (
+    EVENT,
+    detach_option,
+    filled,
+    off_peak_option,
+    quiet_option,
+    reason_option,
+    run_argument,
+)
 from agentops.cli.output import json_option, note
 from agentops.cli.reading import print_run
 from runs import actions
@@ -19,6 +27,7 @@ from runs.agents.versions import deploy
 from runs.engine.endpoints import DEFAULT, STAND_IN
 from runs.engine.readiness import lacking
 from runs.finding import find_run
+from runs.money import waiting
 from runs.record import events as e
 from runs.record.reading import load_state
 from runs.situation import call_in_doubt
@@ -33,11 +42,19 @@ input_option = click.option("--input", "inputs", multiple=True, metavar="NAME=VA
 @input_option
 @click.option("--stand-in", is_flag=True, help="Use a scripted model. It needs no key, and really calls each tool.")
 @click.option("--endpoint", type=filled, metavar="NAME", help="The one at AGENTOPS_ENDPOINT_<NAME>_URL.")
+@off_peak_option
 @detach_option
 @quiet_option
 @json_option
 def run(
-    folder: Path, goal: str, inputs: tuple[str, ...], stand_in: bool, endpoint: str | None, detach: bool, quiet: bool
+    folder: Path,
+    goal: str,
+    inputs: tuple[str, ...],
+    stand_in: bool,
+    endpoint: str | None,
+    off_peak: bool | None,
+    detach: bool,
+    quiet: bool,
 ) -> None:
     """Deploy an agent folder and drive a run until it stops. Exits with 0 only if the run completed."""
     if stand_in and endpoint not in (None, STAND_IN):
@@ -52,7 +69,9 @@ def run(
     for caution in cautions(actor.workspace, agent) if created else ():
         note(f"Warning: {caution}")
     name = agent.definition.name
-    started = actions.start_run(actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach)
+    started = actions.start_run(
+        actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach, off_peak=off_peak
+    )
     drive_new(actor, started, detach, quiet)
 
 
@@ -101,6 +120,15 @@ def settle(run_id: str, verdict: str, request: int | None, text: str) -> None:
 def pause(run_id: str, reason: str) -> None:
     actor = command_line_actor()
     print_run(actor, actions.pause(actor, run_id, reason))
+
+
+@click.command()
+@run_argument
+@click.argument("switch", type=click.Choice(["on", "off"]))
+@json_option
+def set_off_peak(run_id: str, switch: str) -> None:
+    actor = command_line_actor()
+    print_run(actor, waiting.set_off_peak(actor, run_id, switch == "on"))
 
 
 @click.command()

@@ -5,12 +5,14 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from typing import NoReturn
 
 from django.db import connections
 
 from access.actors import Actor
 from access.errors import Conflict
+from agentops.cli.budgets import Warnings
 from agentops.cli.output import note
 from agentops.cli.reading import STAND_IN_LABEL, print_run
 from runs import actions
@@ -44,8 +46,12 @@ def finish(actor: Actor, run: Run) -> NoReturn:
 
 
 def drive(actor: Actor, run: Run, quiet: bool, leased: bool = False) -> Run:
+    warnings = Warnings(run.workspace)
+
     def tell(event: e.Event) -> None:
-        if isinstance(event.payload, _WORTH_TELLING):
+        if isinstance(event.payload, e.ModelCall):
+            warnings.check()
+        if not quiet and isinstance(event.payload, _WORTH_TELLING):
             # A fault belongs to the step that was being asked for.
             note(f"  step {event.step + isinstance(event.payload, e.ModelFaulted)}: {describe(event)}")
 
@@ -55,10 +61,13 @@ def drive(actor: Actor, run: Run, quiet: bool, leased: bool = False) -> Run:
         note(f"Run {run.uid}{label}" + ("; another process is driving it, so this one watches." if held else ""))
     _pause_on_signal(actor, run)
     try:
-        return drive_until_stopped(run, None if quiet else tell, leased=leased)
+        # A wait is told again and again, and said once.
+        run = drive_until_stopped(run, tell, leased=leased, on_wait=cache(note))
     except KeyboardInterrupt:
         note(f"Stopped. `agentops resume {run.uid}` goes on from the record.")
         sys.exit(_INTERRUPTED)
+    warnings.check(afresh=True)
+    return run
 
 
 def _pause_on_signal(actor: Actor, run: Run) -> None:

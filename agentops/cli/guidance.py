@@ -2,7 +2,18 @@
 
 from runs.models import SUBTASK, VERSION, Run
 from runs.record.ledger import idempotency_key
-from runs.record.state import ACTIVE, APPROVAL, FINAL, HELD, OPEN_ITEMS, QUESTION, SUBTASKS, State
+from runs.record.state import (
+    ACTIVE,
+    APPROVAL,
+    FINAL,
+    HELD,
+    OFF_PEAK,
+    OPEN_ITEMS,
+    OVER_BUDGET,
+    QUESTION,
+    SUBTASKS,
+    State,
+)
 from runs.situation import Situation
 
 LIMIT_FLAGS = {"steps": "--steps", "tool_calls": "--tool-calls", "cost_usd": "--cost-usd", "budget_tokens": "--budget"}
@@ -49,9 +60,15 @@ def _while_waiting(run: Run, state: State, standing: Situation) -> str:
         return f"`agentops inbox` shows it; then `agentops answer {run.uid} {request} --text TEXT`"
     if run.cause == HELD:
         return f"`agentops holds` shows the hold, and `agentops lift` ends it; then {_once_queued(run)}"
+    if run.cause == OFF_PEAK:
+        return f"at that time {_once_queued(run)}. To go on now: agentops off-peak {run.uid} off"
+    if run.cause == OVER_BUDGET:
+        return f"`agentops budget` shows and raises it; then {_once_queued(run)}"
     if run.cause == SUBTASKS:
-        stuck = run.offspring.filter(relation=SUBTASK).exclude(status__in=(*ACTIVE, *FINAL)).order_by("pk").first()
-        if stuck:
+        stopped = run.offspring.filter(relation=SUBTASK).exclude(status__in=(*ACTIVE, *FINAL)).order_by("pk")
+        if stuck := stopped.exclude(cause=OFF_PEAK).first():
             return f"its subtask {stuck.subtask} needs a person: agentops show {stuck.uid}"
+        if asleep := stopped.first():
+            return f"its subtask {asleep.subtask} waits for off-peak hours: agentops show {asleep.uid}"
         return f"a running server drives its subtasks; without one, agentops resume {run.uid}"
     return "agentops inbox"

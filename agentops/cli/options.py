@@ -19,6 +19,9 @@ EVENT = click.IntRange(1, MAX_SEQ)
 run_argument = click.argument("run_id", metavar="RUN")
 detach_option = click.option("--detach", is_flag=True, help="Only queue it, for a running server or worker.")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print no progress.")
+off_peak_option = click.option(
+    "--off-peak/--any-hour", default=None, help="Whether to sit out peak hours. By default, as agent.toml says."
+)
 reason_option = click.option("--reason", default="", help="Kept in the record.")
 
 

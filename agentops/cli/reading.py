@@ -89,6 +89,7 @@ def print_run(actor: Actor, run: Run, **more: object) -> None:
         ["Effects", "stubbed: only tools that read are really called" if run.stubs_effects else ""],
         ["Evaluation", run.evaluation],
         ["Model", run.model + (f" ({STAND_IN_LABEL})" if run.stand_in else "")],
+        ["Hours", "off-peak only" if state.off_peak else ""],
         ["Work", ", ".join(map(counted, (run.steps, run.tool_calls, run.compactions), _WORK))],
         ["Tokens", tokens + (" (estimated)" if run.estimated else "")],
         ["Priced part", dollars(state.priced_usd) if state.unpriced and state.priced_usd else ""],

@@ -21,11 +21,12 @@ from runs.clock import as_datetime
 from runs.engine import holding, relatives
 from runs.finding import find_run
 from runs.models import Hold, Run
+from runs.money import waiting
 from runs.operating import bulk
 from runs.operating.briefing import briefing
 from runs.operating.moving import Move
 from runs.record.reading import load_state
-from runs.record.state import ACTIVE, FINAL, HELD, SUBTASKS
+from runs.record.state import ACTIVE, FINAL, HELD, OFF_PEAK, SUBTASKS
 from runs.situation import CAUSES
 
 agent_option = click.option("--agent", default="", help="Only the runs of this agent.")
@@ -67,7 +68,7 @@ def resume(
     if not detach:
         foreground.finish(actor, foreground.drive(actor, run, quiet))
     print_run(actor, run)
-    sys.exit(0 if run.status in (*ACTIVE, "completed") or run.cause == SUBTASKS else 1)
+    sys.exit(0 if run.status in (*ACTIVE, "completed") or run.cause in (SUBTASKS, OFF_PEAK) else 1)
 
 
 def _has_already(run: Run, limits: NewLimits, move: Move) -> bool:
@@ -81,7 +82,10 @@ def _swept(actor: Actor, run_id: str) -> Run:
     """Does for the run and its subtasks what a server's sweeper would, as there may be no server."""
     relatives.pay_all()
     run = find_run(actor, run_id)
-    held = Run.objects.filter(pk__in=[each.pk for each in (run, *relatives.subtasks_of(run))], cause=HELD)
+    family = [run, *relatives.subtasks_of(run)]
+    for each in family:
+        waiting.release(each)
+    held = Run.objects.filter(pk__in=[each.pk for each in family], cause=HELD)
     while held.filter(status="waiting").exclude(held_by__in=Hold.objects.values("pk")).exists():
         holding.release_lifted()
     return find_run(actor, run_id)

@@ -11,13 +11,14 @@ from access.actors import Actor, actor_names, command_line_actor
 from access.errors import BadInput, Conflict
 from agentops.cli.changes import changes_json, changes_table, reason_option
 from agentops.cli.driving import input_option, named_values
+from agentops.cli.options import off_peak_option
 from agentops.cli.output import Command, json_option, report, table
 from agentops.presenting.schedules import schedule_json, start_json, summary_json
 from runs.schedules import managing, showing
 from runs.schedules.computed import COMPUTED
 from runs.schedules.deciding import MAX_HISTORY
 from runs.schedules.models import Missed, Outcome, Overlap
-from runs.schedules.plans import Plan, plan_of
+from runs.schedules.plans import HOURS, Plan, plan_of
 from runs.views.changes import page_of
 from runs.views.excerpts import one_line
 
@@ -40,6 +41,7 @@ def plan_options(required: bool) -> Callable[[Command], Command]:
             "--overlap", type=click.Choice(Overlap.values), help=f"If a run is still going.{default(Plan.overlap)}"
         ),
         click.option("--missed", type=click.Choice(Missed.values), help=f"If times were missed.{default(Plan.missed)}"),
+        off_peak_option,
     ]
 
     def decorate(command: Command) -> Command:
@@ -185,6 +187,7 @@ def _print(actor: Actor, name: str, limit: int = 0) -> None:
         ["Goal", one_line(plan.goal)],
         *(["Input", f"{key}={one_line(str(fixed))}"] for key, fixed in plan.inputs.items()),
         ["Rules", f"overlap: {plan.overlap}; missed: {plan.missed}"],
+        ["Hours", HOURS[plan.off_peak]],
         ["Owner", owner],
         *([["Cannot start", trouble]] if trouble else []),
         *(

@@ -12,7 +12,8 @@ from agentops.api import limiting
 from agentops.api.views import bearer
 from agentops.presenting import encode
 from runs.engine.endpoints import Endpoint, find_endpoint
-from runs.gateway import spending
+from runs.money import gateway_limits
+from runs.money.terms import amount, terms_of
 
 MAX_NAME_CHARACTERS = 200
 
@@ -28,7 +29,7 @@ class Turned(Refusal):
 def turned(refusal: Refusal) -> Turned:
     if isinstance(refusal, Turned):
         return refusal
-    if isinstance(refusal, spending.OverLimit):
+    if isinstance(refusal, gateway_limits.OverLimit):
         # Not 429, which clients would only retry.
         return Turned(402, "spending_limit", str(refusal))
     return (
@@ -46,7 +47,7 @@ class Admitted:
 
     @property
     def has_limits(self) -> bool:
-        return (self.daily_usd, self.run_usd) != (None, None)
+        return (self.daily_usd, self.run_usd) != (None, None) or terms_of(self.actor.workspace).has_budget
 
 
 def admit(headers: dict[str, str]) -> Admitted:
@@ -65,10 +66,10 @@ def admit(headers: dict[str, str]) -> Admitted:
         endpoint = find_endpoint(settings.AGENTOPS_GATEWAY_ENDPOINT)
     except BadInput as error:
         raise Turned(503, "no_endpoint", f"The server has nowhere to forward to: {error}") from None
-    daily, for_runs = spending.limits_of(actor.workspace)
-    asked = spending.amount(headers.get("x-agentops-limit-usd", ""), "X-AgentOps-Limit-USD")
+    daily, for_runs = gateway_limits.limits_of(actor.workspace)
+    asked = amount(headers.get("x-agentops-limit-usd", ""), "X-AgentOps-Limit-USD")
     return Admitted(actor, endpoint, name, daily, min((it for it in (for_runs, asked) if it is not None), default=None))
 
 
 def require_room(admitted: Admitted, body: bytes) -> None:
-    spending.require_room(admitted.actor, admitted.run_name, body, admitted.daily_usd, admitted.run_usd)
+    gateway_limits.require_room(admitted.actor, admitted.run_name, body, admitted.daily_usd, admitted.run_usd)

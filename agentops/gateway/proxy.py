@@ -8,7 +8,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +17,7 @@ from access.errors import Refusal
 from agentops.gateway import backstage
 from agentops.gateway.admitting import Admitted, Turned, admit, require_room, turned
 from agentops.web.bodies import Message, Receive, declared_size
+from runs.clock import now
 from runs.gateway.answers import Answer
 from runs.gateway.recording import Exchange, record
 
@@ -62,7 +62,7 @@ async def gateway(scope: Message, receive: Receive, send: Send) -> None:
     except Refusal as refusal:
         await _refuse(send, turned(refusal))
         return
-    sent_at, began, passing = datetime.now(UTC), time.monotonic(), _Passing()
+    sent_at, began, passing = now(), time.monotonic(), _Passing()
     await _until_the_client_leaves(receive, passing, _relay(scope, admitted, body, send, passing))
     if scope["method"] == "POST":
         latency_ms = round((time.monotonic() - began) * 1000)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import TypedDict
 
 from access.actors import Actor
-from runs.gateway import spending
+from runs.money import gateway_limits
 
 
 class Day(TypedDict):
@@ -21,6 +21,6 @@ class GatewayJson(TypedDict):
 
 
 def gateway_json(actor: Actor) -> GatewayJson:
-    days = [Day(day=day, requests=requests, cost_usd=cost) for day, requests, cost in spending.days(actor)]
-    daily, each = spending.limits_of(actor.workspace)
+    days = [Day(day=day, requests=requests, cost_usd=cost) for day, requests, cost in gateway_limits.days(actor)]
+    daily, each = gateway_limits.limits_of(actor.workspace)
     return {"daily_usd": daily, "run_usd": each, "days": days}

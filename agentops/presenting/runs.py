@@ -54,6 +54,7 @@ class RunJson(TypedDict):
 class RunDetail(RunJson):
     title: str
     why: str | None
+    off_peak: bool
     answer: str | None
     result: Any
     subtasks: list[RunJson]
@@ -111,6 +112,7 @@ def run_detail(run: Run, state: State, why: str) -> RunDetail:
         **run_json(run),
         "title": render([Span(run.title_ref, 0, 1000)], texts) if run.title_ref else "",
         "why": why or None,
+        "off_peak": state.off_peak,
         "answer": read_reply(state.reply, texts).content if is_answered and state.reply else None,
         "result": read_json(state.result.ref, texts, msgspec.Raw) if state.result else None,
         "subtasks": [run_json(child) for child in subtasks],

@@ -115,15 +115,22 @@ class ScheduleActionForm(forms.Form):
     key = Text(required=False)
 
 
+class HoursForm(forms.Form):
+    on = forms.BooleanField(required=False)
+
+
 class StartForm(forms.Form):
     """Inputs stay text here, so that the page and the command line read them by the same rules."""
 
     goal = Text(required=False, widget=forms.Textarea({"rows": 4, "required": True, "autofocus": True}))
     endpoint = forms.CharField()
+    off_peak = forms.BooleanField(required=False)
 
     def __init__(self, data: Any, definition: Definition) -> None:
         self.default_is_set = default_is_set()
-        super().__init__(data, initial={"endpoint": DEFAULT if self.default_is_set else STAND_IN})
+        super().__init__(
+            data, initial={"endpoint": DEFAULT if self.default_is_set else STAND_IN, "off_peak": definition.off_peak}
+        )
         self._inputs = definition.inputs
         for name, declared in definition.inputs.items():
             self.fields[_INPUT_PREFIX + name] = input_field(name, declared)

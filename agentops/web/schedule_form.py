@@ -13,9 +13,10 @@ from runs.clock import now_ms
 from runs.engine.endpoints import STAND_IN
 from runs.schedules.computed import COMPUTED, computed_values
 from runs.schedules.models import Missed, Overlap
-from runs.schedules.plans import Plan
+from runs.schedules.plans import HOURS, Plan
 
-_PARTS = ("cron", "zone", "goal", "endpoint", "overlap", "missed")
+_PARTS = ("cron", "zone", "goal", "endpoint", "overlap", "missed", "off_peak")
+_HOURS = [("" if choice is None else choice, words.capitalize()) for choice, words in HOURS.items()]
 _CODE = {"required": True, "class": "mono", "autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
@@ -32,6 +33,7 @@ class ScheduleForm(forms.Form):
     endpoint = Text(required=False, widget=forms.Select)
     overlap = Text(label="If the last run is still going", required=False, widget=forms.Select(None, Overlap.choices))
     missed = Text(label="If times were missed", required=False, widget=forms.Select(None, Missed.choices))
+    off_peak = forms.NullBooleanField(label="Hours of its runs", widget=forms.Select(None, _HOURS))
     reason = Text(required=False)
     revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
 

@@ -166,6 +166,7 @@ class Definition(Struct, frozen=True):
     thinking: Thinking = "high"
     max_output_tokens: int | None = None
     model_timeout_seconds: float = 900
+    off_peak: bool = False
     interpreter: str | None = None
     # Every variable that some tool needs.
     env: tuple[str, ...] = ()

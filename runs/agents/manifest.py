@@ -83,6 +83,7 @@ AGENT_KEYS: dict[str, values.Reader] = {
     "thinking": values.one_of(get_args(Thinking), THINKING_ALIASES),
     "max_output_tokens": values.whole_number(1, 393_216),
     "model_timeout_seconds": values.seconds,
+    "off_peak": values.flag,
     "interpreter": values.filled_text,
     "env": values.list_of(values.variable_name),
     "inputs": values.table,

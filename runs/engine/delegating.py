@@ -107,6 +107,7 @@ def _create(session: Session, call: OpenCall) -> None:
     definition = replace(
         definition,
         limits=delegation.limits,
+        off_peak=state.off_peak,
         rules=tuple(render([rule], session.texts) for rule in state.rules),
         context=replace(definition.context, budget_tokens=state.budget_tokens),
     )

@@ -19,6 +19,7 @@ from runs.engine.reopening import refresh_prompt
 from runs.engine.session import Conduct, Session, stop
 from runs.engine.stepping import take_step
 from runs.models import SUBTASK
+from runs.money import waiting
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
 from runs.record.state import ACTIVE, ROLLED_BACK
@@ -122,6 +123,8 @@ def _advance(session: Session) -> None:
     elif hold := find_hold(journal):
         with journal.commit():
             stop_at(journal, hold)
+    elif waiting.must_wait(journal):
+        waiting.begin_wait(journal)
     elif not (refresh_prompt(session) or tend_context(session)):
         take_step(session)
 

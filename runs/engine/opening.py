@@ -93,6 +93,7 @@ def open_run(journal: Journal, opening: Opening, carried: Sequence[Entry] = (), 
             phase=next(iter(definition.phases), ""),
             respond_ms=respond_ms(definition),
             period=period,
+            off_peak=definition.off_peak,
             **origin,
         )
         journal.append(created, text)

@@ -6,6 +6,7 @@ from access.transactions import write_transaction
 from runs.clock import now_ms
 from runs.engine import holding, leases, relatives
 from runs.models import Run
+from runs.money import waiting
 from runs.record.state import ACTIVE
 from runs.signals import run_due
 
@@ -18,6 +19,7 @@ NUDGE_MS = 10_000
 def sweep() -> list[str]:
     relatives.pay_all()
     holding.release_lifted()
+    waiting.release_due()
     now = now_ms()
     due = Run.objects.filter(status__in=ACTIVE, lease_until_ms__lt=now, wake_ms__lte=now).order_by("wake_ms")
     return _wake(list(due.filter(evaluation="").values_list("uid", flat=True)[:BATCH]))

@@ -1,7 +1,5 @@
 from django.db import models
 
-from access.models import Workspace
-
 
 class Conversation(models.Model):
     """Where a gateway run's history stands. Digests are keyed by workspace and actor, so nobody continues another's."""
@@ -24,20 +22,3 @@ class SeenMessage(models.Model):
     digest = models.BigIntegerField(db_index=True)
     # For a reply that passed through: the digest of the history that ends with it, without its instructions.
     history = models.CharField(max_length=32, blank=True)
-
-
-class GatewayLimit(models.Model):
-    """Amounts are text, as SQLite would round them through floats; empty for no limit."""
-
-    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="+")
-    daily_usd = models.CharField(max_length=32, blank=True)
-    run_usd = models.CharField(max_length=32, blank=True)
-
-
-class GatewayDay(models.Model):
-    pk = models.CompositePrimaryKey("workspace_id", "day")
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
-    day = models.DateField()
-    requests = models.BigIntegerField(default=0)
-    # In 10^-12 dollars, which holds every price exactly and can be added to in one statement.
-    picodollars = models.BigIntegerField(default=0)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from django.db import IntegrityError
@@ -11,12 +10,14 @@ from access.actors import Actor
 from compaction.prices import Usage
 from runs.engine.billing import bill_of
 from runs.engine.completions import Completion
-from runs.gateway import grouping, spending
+from runs.gateway import grouping
 from runs.gateway.answers import Answer, read_answer
 from runs.gateway.history import History
 from runs.gateway.models import Conversation
 from runs.gateway.requests import Asked, read_request, said_of
 from runs.models import SUBTASK, Run
+from runs.money import charging
+from runs.money.counting import GATEWAY
 from runs.record import events as e
 from runs.record.journal import Journal
 
@@ -70,7 +71,7 @@ def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
         else:
             history.add_reply(said_of(actor.workspace, actor.id, completion.reply()), bill)
         history.save(is_new=run is None)
-        spending.add(actor.workspace, exchange.sent_at.astimezone(UTC).date(), bill["cost_usd"] or Decimal(0))
+        charging.charge(actor.workspace, GATEWAY, exchange.sent_at.astimezone(UTC), e.ModelCall(**bill))
     if journal.run.relation == SUBTASK and (parent := journal.run.origin):
         _charge(parent, journal.run, bill, is_first=run is None)
     return journal.run

@@ -9,9 +9,18 @@ from runs.clock import as_datetime
 from runs.models import Run
 from runs.notifying.models import Delivery, Webhook
 from runs.record import events as e
-from runs.record.state import SUBTASKS, State
+from runs.record.state import OFF_PEAK, SUBTASKS, State
 
-TOPICS = ("run.waiting", "run.halted", "run.failed", "run.completed", "deliverable.accepted")
+BUDGET_WARNING, BUDGET_REACHED = "budget.warning", "budget.reached"
+TOPICS = (
+    "run.waiting",
+    "run.halted",
+    "run.failed",
+    "run.completed",
+    "deliverable.accepted",
+    BUDGET_WARNING,
+    BUDGET_REACHED,
+)
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
@@ -22,8 +31,11 @@ def post(run: Run, after: State, event: e.Event) -> None:
     match event.payload:
         case e.DeliverableAccepted():
             topic = "deliverable.accepted"
-        # A run that waits for its subtasks needs nobody, and each of them speaks for itself.
-        case e.RunStopped(status=status, cause=cause) if f"run.{status}" in TOPICS and cause != SUBTASKS:
+        # A run that waits for the clock or for its subtasks needs nobody, and each subtask speaks for itself.
+        case e.RunStopped(status=status, cause=cause) if f"run.{status}" in TOPICS and cause not in (
+            SUBTASKS,
+            OFF_PEAK,
+        ):
             topic = f"run.{status}"
         case _:
             return

@@ -67,6 +67,7 @@ def planned_adoption(actor: Actor, workspace: Workspace, adopter: Adopter, move:
         new_epoch=True,
         agent=definition.name,
         period=e.as_period(inputs.get(definition.period or "", "")),
+        off_peak=definition.off_peak,
     )
     return Adoption(moved, definition, inputs)
 

@@ -95,6 +95,7 @@ def revise(
             instructions=render([state.instructions] if state.instructions else [], session.texts),
             rules=tuple(rule for ref, rule in rules.items() if ref in state.defined_rules),
             limits=state.limits,
+            off_peak=state.off_peak,
             context=replace(session.definition.context, budget_tokens=state.budget_tokens),
         )
         carried: list[Entry] = []

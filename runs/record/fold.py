@@ -10,7 +10,7 @@ from runs.record.fold_calls import apply_calls
 from runs.record.fold_inbox import apply_inbox
 from runs.record.fold_memory import apply_memory
 from runs.record.fold_review import apply_review
-from runs.record.state import HELD, MadeSummary, State
+from runs.record.state import HELD, OFF_PEAK, MadeSummary, State
 
 # Faults that the model was probably paid for, and that asking again may only repeat.
 BAD_REPLIES = ("output_limit", "leaked_markup", "empty_reply", "bad_response", "deadline")
@@ -52,7 +52,7 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.agent, state.agent_version, state.model = created.agent, created.agent_version, created.model
             state.endpoint, state.stand_in = created.endpoint, created.stand_in
             state.policy, state.budget_tokens = created.policy, created.budget_tokens
-            state.limits = created.limits or state.limits
+            state.limits, state.off_peak = created.limits or state.limits, created.off_peak
             state.rules_tokens, state.phase = created.rules_tokens, created.phase
             state.respond_ms, state.subtask, state.period = created.respond_ms, created.subtask, created.period
         case e.Moved() as moved:
@@ -60,7 +60,7 @@ def _apply_setup(state: State, event: e.Event) -> None:
                 # What another provider counted says nothing of the prompts to come.
                 state.agent, state.period, state.subtask, state.gauge = moved.agent, moved.period, "", Gauge()
                 state.concluded = state.open_failures_possible = False
-                state.through = ""
+                state.through, state.off_peak = "", moved.off_peak
             if moved.agent_version != state.agent_version:
                 state.rules = [rule for rule in state.rules if rule.ref not in state.defined_rules]
                 state.defined_rules = []
@@ -71,6 +71,12 @@ def _apply_setup(state: State, event: e.Event) -> None:
             state.budget_tokens, state.provider_cap = moved.budget_tokens, 0
             state.rules_tokens, state.respond_ms = moved.rules_tokens, moved.respond_ms
             state.reopening |= moved.new_epoch
+        case e.OffPeakSet(on=on):
+            state.off_peak = on
+            if not on:
+                state.queue_if_waiting(OFF_PEAK)
+        case e.WaitEnded(cause=cause):
+            state.queue_if_waiting(cause)
         case e.SourceNamed():
             state.source_name = event.evidence
         case e.InputsGiven(size=size):

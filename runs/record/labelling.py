@@ -13,7 +13,7 @@ from runs.record.state import IN_DOUBT
 # None of these steers the agent or passes judgement on its work, so they need no sight of either.
 _OPEN_TO_ALL = (
     *(e.RunStopped, e.RunResumed, e.HoldLifted, e.EvidenceAged, e.Reassigned, e.Annotated),
-    *(e.Redacted, e.Erased, e.Relabelled),
+    *(e.Redacted, e.Erased, e.Relabelled, e.OffPeakSet, e.WaitEnded),
 )
 _FROM_A_TOOL = (e.ToolResult, e.ToolAttached, e.CallInterrupted, e.CallChecked, e.LateResult)
 

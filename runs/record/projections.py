@@ -1,6 +1,7 @@
 """The sets that grow with a run. They are tables, written in each event's transaction."""
 
 from runs.models import Acceptance, Attempt, InboxItem, Release, Reliance, Ruling, Run, Sighting
+from runs.money import charging
 from runs.record import inbox_items, ledger_writing, operator_log, review_tables, sightings
 from runs.record.events import Event
 from runs.record.fold import apply
@@ -12,6 +13,7 @@ def project(run: Run, before: State, event: Event) -> None:
     """`before` is the state that the event has not changed yet."""
     _fill_tables(run, before, event)
     operator_log.project(run, before, event)
+    charging.project(run, before, event)
 
 
 def _fill_tables(run: Run, before: State, event: Event) -> None:

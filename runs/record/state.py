@@ -30,6 +30,8 @@ QUESTION = "question"
 OPEN_ITEMS = "open_items"
 SUBTASKS = "subtasks"
 HELD = "held"
+OFF_PEAK = "off_peak"
+OVER_BUDGET = "workspace_budget"
 # Of `paused` and of `cancelled`.
 ROLLED_BACK = "rolled_back"
 SUPERSEDED = "superseded"
@@ -120,6 +122,7 @@ class State(Struct, omit_defaults=True):
     policy: str = ""
     budget_tokens: int = 0
     limits: Limits = Limits()
+    off_peak: bool = False
     source_name: str | None = None
     # How the events of a run that is driven elsewhere come in, while they may.
     through: str = ""

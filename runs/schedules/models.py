@@ -43,6 +43,8 @@ class Schedule(models.Model):
     # Each input's name, with the name of what computes it.
     computed = models.JSONField(default=dict)
     endpoint = models.CharField(max_length=100)
+    # Null for whatever the agent says.
+    off_peak = models.BooleanField(null=True)
     overlap = models.CharField(max_length=8, choices=Overlap)
     missed = models.CharField(max_length=8, choices=Missed)
     # Whoever saved it last. Its runs start on their authority.

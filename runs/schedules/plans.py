@@ -25,6 +25,7 @@ NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 MAX_TEXT_CHARACTERS = 20_000
 # A year of a monthly schedule: an input with choices may take one month and not the next.
 TIMES_CHECKED = 12
+HOURS = {None: "as the agent says", True: "off-peak only", False: "any hour"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Plan:
     endpoint: str = DEFAULT
     overlap: str = Overlap.SKIP.value
     missed: str = Missed.LATEST.value
+    off_peak: bool | None = None
 
 
 def plan_of(schedule: Schedule) -> Plan:

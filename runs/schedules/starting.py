@@ -60,7 +60,15 @@ def _make_run(start: ScheduledStart) -> None:
     try:
         actor = authority(schedule.workspace, start.asked_by or schedule.owner)
         inputs = inputs_at(schedule, start.due_ms)
-        run = actions.start_run(actor, schedule.agent, schedule.goal, inputs, endpoint=schedule.endpoint, key=key)
+        run = actions.start_run(
+            actor,
+            schedule.agent,
+            schedule.goal,
+            inputs,
+            endpoint=schedule.endpoint,
+            key=key,
+            off_peak=schedule.off_peak,
+        )
     except Refusal as refusal:
         # What refuses it now may have changed since a worker made the run and died.
         if (made := _made_under(schedule.workspace, key)) is None:

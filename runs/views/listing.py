@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 
 from access.actors import Actor
 from runs.engine import leases
 from runs.finding import RunFilter, list_runs
-from runs.models import InboxItem, Run, StoredEvent
+from runs.models import SUBTASK, InboxItem, Run, StoredEvent
 from runs.record.events import RolledBack, RunStopped
-from runs.record.state import ACTIVE, FINAL, RESUMABLE
+from runs.record.state import ACTIVE, FINAL, OFF_PEAK, RESUMABLE, SUBTASKS
 from runs.situation import describe_cause
 from runs.views.excerpts import Shelf
 
@@ -86,13 +86,17 @@ def run_page(
 
 def attention(actor: Actor) -> Attention:
     # One query a status, as only then does the index give them in order.
-    def newest(status: str, most: int) -> list[Run]:
-        return list(list_runs(actor, RunFilter((status,), evaluation="")).select_related("origin")[:most])
+    def newest(status: str, most: int, *only: Q) -> list[Run]:
+        runs = list_runs(actor, RunFilter((status,), evaluation="")).filter(*only)
+        return list(runs.select_related("origin")[:most])
 
-    stopped = {status: newest(status, _EACH_STATUS + 1) for status in NEEDS_A_PERSON}
+    for_subtasks = Exists(Run.objects.filter(origin=OuterRef("pk"), relation=SUBTASK, cause=OFF_PEAK))
+    sits_out_peak = Q(cause=OFF_PEAK) | Q(for_subtasks, cause=SUBTASKS)
+    stopped = {status: newest(status, _EACH_STATUS + 1, ~sits_out_peak) for status in NEEDS_A_PERSON}
     under_way = [run for status in reversed(ACTIVE) for run in newest(status, _ACTIVE_SCANNED)]
     abandoned = [run for run in under_way if shown_status(run) == ABANDONED]
     active = [run for run in under_way if run not in abandoned][: 2 * _EACH_STATUS]
+    active += newest("waiting", _EACH_STATUS, sits_out_peak)
     needing = [*abandoned[:_EACH_STATUS], *(run for runs in stopped.values() for run in runs[:_EACH_STATUS])]
     ended = [run for status in FINAL for run in newest(status, _EACH_STATUS)]
     recent = sorted(ended, key=lambda run: -run.pk)[:_EACH_STATUS]

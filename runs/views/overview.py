@@ -13,7 +13,7 @@ from runs.models import SUBTASK, VERSION, AgentVersion, Run
 from runs.record import events as e
 from runs.record.ledger import idempotency_key
 from runs.record.reading import decoded, load_state, stored
-from runs.record.state import RESUMABLE, SUBTASKS, State
+from runs.record.state import OFF_PEAK, RESUMABLE, SUBTASKS, State
 from runs.situation import Situation, situation
 from runs.views.excerpts import Excerpt, Shelf, excerpt_of, one_line
 from runs.views.kin import Offspring, offspring
@@ -107,7 +107,11 @@ def header(actor: Actor, run: Run) -> Header:
         one_line(shelf.read(asked.ref, asked.start, min(asked.end, asked.start + _TEXT_ROOM))[0], 400) if asked else ""
     )
     successor = run.offspring.filter(relation=VERSION).first() if state.superseded else None
-    stuck = run.offspring.filter(relation=SUBTASK, status__in=[*RESUMABLE, "waiting"]).order_by("pk")
+    stuck = (
+        run.offspring.filter(relation=SUBTASK, status__in=[*RESUMABLE, "waiting"])
+        .exclude(cause=OFF_PEAK)
+        .order_by("pk")
+    )
     subtasks = list(stuck) if state.cause == SUBTASKS else []
     return Header(
         run, state, standing, shown_status(run), title, doubt, repeated, usage, estimated, successor, subtasks, question

@@ -201,6 +201,8 @@ def _look(payload: e.Payload) -> Look:
             return "subtask" if status == "completed" else "problem"
         case e.QuestionAsked() | e.SentBack() | e.EvidenceAged() | e.HoldLifted() | e.RepeatAllowed():
             return "notice"
+        case e.OffPeakSet() | e.WaitEnded():
+            return "notice"
         case e.Answered() | e.RuleRetired():
             return "message"
         case e.InstructionsGiven(by=by) if by:

@@ -1,8 +1,8 @@
 import openai
 import pytest
 
-from runs.gateway.models import GatewayDay
 from runs.models import Run
+from runs.money.models import SpentDay
 from tests.support.agents import wait_until
 from tests.support.serving import serving, token_for
 
@@ -14,7 +14,9 @@ class Door:
 
     def runs_after(self, requests):
         """An exchange is recorded just after its answer has gone."""
-        wait_until(lambda: sum(GatewayDay.objects.values_list("requests", flat=True)) >= requests)
+        wait_until(
+            lambda: sum(SpentDay.objects.filter(source="gateway").values_list("requests", flat=True)) >= requests
+        )
         return list(Run.objects.select_related("workspace").order_by("pk"))
 
 

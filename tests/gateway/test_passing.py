@@ -12,7 +12,7 @@ from agentops.demo.standin import Answer, Call
 from agentops.gateway import proxy
 from evidence.models import Blob
 from evidence.scanning import scan
-from runs.gateway import spending
+from runs.money import gateway_limits
 from runs.record.verify import verify_run
 from tests.support.agents import call, script
 from tests.support.serving import token_for
@@ -106,11 +106,11 @@ def test_a_spending_limit_stops_the_next_request(lab, admin, door):
     def ask(name, **more):
         return post(door.url, door.token, json.dumps(HELLO | more), **{"X-AgentOps-Run": name}).status_code
 
-    spending.set_limits(admin, "", "0.000001")
+    gateway_limits.set_limits(admin, "", "0.000001")
     assert [ask("a"), ask("a"), ask("b"), ask("c", model="unpriced")] == [200, 402, 200, 402]
-    spending.set_limits(admin, "$0.000001", "")
+    gateway_limits.set_limits(admin, "$0.000001", "")
     assert (ask("d"), len(lab.model.requests)) == (402, 2)
-    assert spending.days(admin)[0][1:] == (2, sum(run.cost_usd for run in door.runs_after(2)))
+    assert gateway_limits.days(admin)[0][1:] == (2, sum(run.cost_usd for run in door.runs_after(2)))
 
 
 def test_a_langgraph_agent_needs_only_the_address_and_becomes_one_run(lab, door, monkeypatch):

@@ -52,6 +52,7 @@ def samples(run, by, text):
         *(e.EpochStarted(cause, text, (ask,), 10) for cause in ("definition", "revision")),
         *(e.RolledBack(by, size, 1, 0, "digest", bearings), e.Forked(by, size, run.uid, run.uid, 1)),
         *(e.HandedOver(by, size, run.uid, 1, span), e.Superseded(by)),
+        *(e.OffPeakSet(by, True), e.WaitEnded("off_peak")),
         e.BundleImported(by, "ab" * 32),
         *(
             e.Redacted(1, {"aws-key": 1}),

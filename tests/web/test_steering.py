@@ -8,11 +8,11 @@ from tests.web.site import Page, event_page, run_in_doubt
 
 def test_pause_resume_and_cancel(lab, operator, read):
     at = f"/runs/{lab.start().uid}/"
-    assert read(at).posts_to == {f"{at}pause/", f"{at}cancel/"}
+    assert read(at).posts_to == {f"{at}pause/", f"{at}cancel/", f"{at}off-peak/"}
     assert "Queued" in read(f"{at}cancel/").text
     page = Page(operator.post(f"{at}pause/", follow=True))
     assert "Paused by olive" in page.text
-    assert page.posts_to == {f"{at}cancel/"}
+    assert page.posts_to == {f"{at}cancel/", f"{at}off-peak/"}
     assert read(f"{at}resume/").posts_to == {f"{at}resume/"}
     assert "Queued" in Page(operator.post(f"{at}resume/", follow=True)).text
     page = Page(operator.post(f"{at}cancel/", {"reason": "Wrong month."}, follow=True))

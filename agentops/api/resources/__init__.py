@@ -9,7 +9,7 @@ __all__ = ["ENDPOINTS"]
 # In the order of the reference page.
 _AREAS = (
     *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "agents", "schedules"),
-    *("safeguards", "retention", "members", "audit", "transcripts", "webhooks", "gateway", "prices"),
+    *("safeguards", "retention", "members", "audit", "transcripts", "webhooks", "gateway", "prices", "budgets"),
     "evaluations",
 )
 for _area in _AREAS:

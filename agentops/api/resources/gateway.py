@@ -7,7 +7,7 @@ from access.models import Role
 from agentops.api.endpoints import endpoint
 from agentops.api.shapes import Input
 from agentops.presenting.gateway import GatewayJson, gateway_json
-from runs.gateway import spending
+from runs.money import gateway_limits
 
 
 class SpendingLimits(Input):
@@ -24,5 +24,5 @@ def get_gateway(actor: Actor) -> GatewayJson:
 @endpoint("PUT gateway/", Role.ADMIN)
 def set_gateway_limits(actor: Actor, body: SpendingLimits) -> GatewayJson:
     """Set both limits; null is none."""
-    spending.set_limits(actor, *("" if limit is None else str(limit) for limit in (body.daily_usd, body.run_usd)))
+    gateway_limits.set_limits(actor, *("" if limit is None else str(limit) for limit in (body.daily_usd, body.run_usd)))
     return gateway_json(actor)

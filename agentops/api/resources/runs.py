@@ -8,7 +8,7 @@ from msgspec import Meta
 from access.actors import Actor
 from access.models import Role
 from agentops.api.endpoints import endpoint
-from agentops.api.shapes import Input, Number, Page, Paging, page_of
+from agentops.api.shapes import Input, Number, OffPeak, Page, Paging, page_of
 from agentops.presenting.runs import RunDetail, RunJson, run_detail, run_json
 from runs import actions
 from runs.engine.endpoints import DEFAULT
@@ -36,6 +36,7 @@ class Start(Input):
     inputs: dict[str, Any] = {}
     version: Annotated[Number, Meta(description="By default, the agent's current one.")] | None = None
     endpoint: Annotated[str, Meta(description="An endpoint's name, such as stand-in.")] = DEFAULT
+    off_peak: OffPeak = None
 
 
 @endpoint("GET runs/", Role.REVIEWER)
@@ -65,7 +66,14 @@ def start_run(actor: Actor, body: Start, key: str) -> RunJson:
     It answers at once. Follow the run by its stream of events, or by a webhook.
     """
     started = actions.start_run(
-        actor, body.agent, body.goal, body.inputs, version=body.version, endpoint=body.endpoint, key=key or None
+        actor,
+        body.agent,
+        body.goal,
+        body.inputs,
+        version=body.version,
+        endpoint=body.endpoint,
+        key=key or None,
+        off_peak=body.off_peak,
     )
     return run_json(started)
 

@@ -9,7 +9,7 @@ from access.actors import Actor
 from access.errors import Conflict
 from access.models import Role
 from agentops.api.endpoints import endpoint
-from agentops.api.shapes import Number, Page, Paging, Reason, page_of
+from agentops.api.shapes import Number, OffPeak, Page, Paging, Reason, page_of
 from agentops.presenting.schedules import schedule_json, start_json, summary_json
 from runs.engine.endpoints import DEFAULT
 from runs.schedules import managing, showing
@@ -28,6 +28,7 @@ class Planned(Reason, kw_only=True):
     endpoint: str = DEFAULT
     overlap: Annotated[str, Meta(description=f"One of {', '.join(Overlap.values)}.")] = Plan.overlap
     missed: Annotated[str, Meta(description=f"One of {', '.join(Missed.values)}.")] = Plan.missed
+    off_peak: OffPeak = None
 
     @property
     def plan(self) -> Plan:

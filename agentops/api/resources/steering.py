@@ -17,6 +17,7 @@ from agentops.presenting.runs import RunJson, rules_json, run_json
 from runs import actions, curating
 from runs.clock import as_datetime
 from runs.finding import find_run
+from runs.money import waiting
 from runs.operating import bulk, holds
 from runs.operating.briefing import briefing
 from runs.operating.moving import Move
@@ -110,6 +111,16 @@ class Turn(TypedDict):
 def pause_run(actor: Actor, run: str, body: Reason) -> RunJson:
     """Pause a run and its subtasks. A call in flight ends and is recorded."""
     return run_json(actions.pause(actor, run, body.reason))
+
+
+class Hours(Input):
+    off_peak: bool
+
+
+@endpoint("PUT runs/{run}/off-peak/", Role.OPERATOR)
+def set_off_peak(actor: Actor, run: str, body: Hours) -> RunJson:
+    """Have an unfinished run and its subtasks work off-peak only, or at any hour."""
+    return run_json(waiting.set_off_peak(actor, run, body.off_peak))
 
 
 @endpoint("POST runs/{run}/cancel/", Role.OPERATOR)

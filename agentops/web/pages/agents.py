@@ -107,8 +107,8 @@ def start(request: Request, name: str) -> HttpResponse:
         return render(request, "agents/start.html", context)
     try:
         cleaned(form)
-        goal, endpoint = form.cleaned_data["goal"], form.cleaned_data["endpoint"]
-        run = actions.start_run(actor, name, goal, form.inputs(), version=version.number, endpoint=endpoint)
+        goal, chosen = form.cleaned_data["goal"], {part: form.cleaned_data[part] for part in ("endpoint", "off_peak")}
+        run = actions.start_run(actor, name, goal, form.inputs(), version=version.number, **chosen)
     except Refusal as refusal:
         return render(request, "agents/start.html", {**context, "refusal": str(refusal)}, status=status_of(refusal))
     return redirect("run", run.uid)

@@ -11,11 +11,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from access.errors import Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import SettleForm, StopForm, cleaned
+from agentops.web.forms import HoursForm, SettleForm, StopForm, cleaned
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request
 from runs import actions
 from runs.finding import find_run
+from runs.money import waiting
 
 Form = TypeVar("Form", bound=forms.Form)
 
@@ -30,6 +31,12 @@ def cancel(request: Request, run_id: str) -> HttpResponse:
 
 def rerun(request: Request, run_id: str) -> HttpResponse:
     return _steer(request, run_id, StopForm, lambda form: actions.rerun(request.actor, run_id, **form.cleaned_data))
+
+
+def set_off_peak(request: Request, run_id: str) -> HttpResponse:
+    return _steer(
+        request, run_id, HoursForm, lambda form: waiting.set_off_peak(request.actor, run_id, **form.cleaned_data)
+    )
 
 
 def settle(request: Request, run_id: str) -> HttpResponse:

@@ -173,6 +173,7 @@ def admin_tabs() -> list[tuple[str, str]]:
         "storage",
         "audit",
         "prices",
+        "budgets",
         "gateway",
         "webhooks",
     )

@@ -30,6 +30,8 @@ class RunCreated(Payload, frozen=True):
     subtask: str = ""
     parent: str = ""
     period: str = ""
+    # Whether it sends no request at peak hours.
+    off_peak: bool = False
 
 
 class InputsGiven(Payload, frozen=True):
@@ -100,10 +102,24 @@ class Moved(Payload, frozen=True):
     # Set when an agent takes over the fork of an imported run.
     agent: str = ""
     period: str = ""
+    off_peak: bool = False
 
 
 class HoldLifted(Payload, frozen=True):
     KIND = "hold_lifted"
+
+
+class OffPeakSet(Payload, frozen=True):
+    KIND = "off_peak_set"
+    by: str
+    on: bool
+
+
+class WaitEnded(Payload, frozen=True):
+    """It has no evidence. Off-peak hours have begun, or the workspace's budget has room again."""
+
+    KIND = "wait_ended"
+    cause: str
 
 
 class SentBack(Payload, frozen=True):
