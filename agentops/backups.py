@@ -1,4 +1,4 @@
-"""Copies of an embedded home. A backup is a folder whose manifest names each file with its hash."""
+"""Copies of an install. A backup is a folder whose manifest names each file with its hash."""
 
 import hashlib
 import os
@@ -8,25 +8,26 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
 import msgspec
+from django.core.files.storage import default_storage
 
 from access.errors import BadInput, Conflict
-from agentops import startup
-from agentops.home import RESTORING, USE_LOCK, home_folder, use_home
+from agentops import dumps, startup
+from agentops.home import DATABASE, KEYS, RESTORING, USE_LOCK, home_folder, use_home
+from evidence.storage import blob_name
 from runs.audit.files import sync
 
-DATABASE, MANIFEST = "agentops.sqlite3", "backup.json"
-_KEYS = ("secret-key", "signing-key.pem")
+DUMP, MANIFEST = "postgresql.dump", "backup.json"
 _BLOB = re.compile(r"blobs/\d+/[0-9a-f]{2}/[0-9a-f]+\.zst")
 _REPLACED = "replaced-"
 # An erasure that deletes a file before it is copied spoils a try; the next copies only what is new.
 _TRIES = 5
 _FILED = (
-    "SELECT workspace_id, lower(hex(digest)) FROM evidence_blob b"
+    "SELECT workspace_id, digest FROM evidence_blob b"
     " WHERE frames IS NULL AND EXISTS (SELECT 1 FROM evidence_evidence WHERE blob_id = b.id)"
 )
 
@@ -37,12 +38,15 @@ class Manifest(msgspec.Struct):
     files: dict[str, str]
 
 
-def require_embedded() -> None:
-    if os.environ.get("DATABASE_URL"):
-        raise BadInput(
-            "backup and restore are for the embedded database, and DATABASE_URL is set. With PostgreSQL, run pg_dump"
-            " and then copy the home's blobs folder and keys; docs/backup.md has the steps."
-        )
+def _postgres_url() -> str:
+    """Empty for the embedded database."""
+    if (url := os.environ.get("DATABASE_URL", "")) and not url.startswith(("postgres://", "postgresql://")):
+        raise BadInput("backup and restore need DATABASE_URL to name PostgreSQL, or to be unset.")
+    return url
+
+
+def _database_file() -> str:
+    return DUMP if _postgres_url() else DATABASE
 
 
 def back_up(target: Path) -> Manifest:
@@ -53,11 +57,11 @@ def back_up(target: Path) -> Manifest:
         raise BadInput(f"Put the backup outside the home, {home}.")
     with _plainly("The backup failed"), tempfile.TemporaryDirectory(".part", ".backup-", target.parent) as scratch:
         (draft := Path(scratch) / "draft").mkdir(mode=0o700)
-        at_ms, blobs = _snapshot(home, draft)
-        keys = [name for name in _KEYS if (home / name).exists()]
+        at_ms, blobs = _snapshot(draft)
+        keys = [name for name in KEYS if (home / name).exists()]
         for name in keys:
             _copy(home / name, draft / name)
-        files = {name: _sha256(draft / name) for name in (DATABASE, *keys, *blobs)}
+        files = {name: _sha256(draft / name) for name in (_database_file(), *keys, *blobs)}
         (draft / MANIFEST).write_bytes(msgspec.json.encode(manifest := Manifest("agentops-backup-1", at_ms, files)))
         _sync_all(draft)
         draft.rename(target)
@@ -65,32 +69,42 @@ def back_up(target: Path) -> Manifest:
     return manifest
 
 
-def _snapshot(home: Path, draft: Path) -> tuple[int, list[str]]:
+def _snapshot(draft: Path) -> tuple[int, list[str]]:
     for _ in range(_TRIES):
         at_ms = time.time_ns() // 1_000_000
-        (draft / DATABASE).unlink(missing_ok=True)
-        with closing(sqlite3.connect(home / DATABASE, 60)) as live, closing(sqlite3.connect(draft / DATABASE)) as copy:
-            live.backup(copy)
-            copy.execute("PRAGMA journal_mode=DELETE")
-            blobs = [f"blobs/{key}/{digest[:2]}/{digest}.zst" for key, digest in copy.execute(_FILED)]
+        (copy := draft / _database_file()).unlink(missing_ok=True)
+        filed = dumps.dump(url, copy, _FILED) if (url := _postgres_url()) else _copy_embedded(copy)
+        blobs = [f"blobs/{blob_name(key, digest)}" for key, digest in filed]
         missing = []
         for name in (name for name in blobs if not (draft / name).exists()):
             try:
-                _copy(home / name, draft / name)
+                with default_storage.open(name.removeprefix("blobs/")) as stored:
+                    _write(draft / name, stored.read())
             except FileNotFoundError:
                 missing.append(name)
         if not missing:
             for erased in set(draft.rglob("*.zst")) - {draft / name for name in blobs}:
                 erased.unlink()
             return at_ms, blobs
-    raise Conflict(f"{home / missing[0]} is missing. Wait for any erasure to end, or run `agentops verify`.")
+    raise Conflict(f"The store lacks {missing[0]}. Wait for any erasure to end, or run `agentops verify`.")
+
+
+def _copy_embedded(target: Path) -> list[tuple[int, bytes]]:
+    with closing(sqlite3.connect(home_folder() / DATABASE, 60)) as live, closing(sqlite3.connect(target)) as copy:
+        live.backup(copy)
+        copy.execute("PRAGMA journal_mode=DELETE")
+        return copy.execute(_FILED).fetchall()
 
 
 def checked(source: Path) -> Manifest:
     with _plainly(f"{source} is not a whole backup"):
         manifest = msgspec.json.decode((source / MANIFEST).read_bytes(), type=Manifest)
-        for name in {DATABASE, *manifest.files}:
-            if name not in (DATABASE, *_KEYS) and not _BLOB.fullmatch(name):
+        if (database := _database_file()) == DATABASE and DUMP in manifest.files:
+            raise BadInput(f"{source} is a backup of PostgreSQL. Set DATABASE_URL to an empty database.")
+        if database == DUMP and DATABASE in manifest.files:
+            raise BadInput(f"{source} is of an embedded install. Restore it without DATABASE_URL, then use move-from.")
+        for name in {database, *manifest.files}:
+            if name not in (database, *KEYS) and not _BLOB.fullmatch(name):
                 raise BadInput(f"{source} names a file that no backup has: {name!r:.80}.")
             if not (source / name).is_file() or _sha256(source / name) != manifest.files.get(name):
                 raise BadInput(f"{source / name} has changed or is missing, so nothing was restored.")
@@ -99,7 +113,7 @@ def checked(source: Path) -> Manifest:
 
 def restore(source: Path, replace: bool) -> tuple[list[str], Path | None]:
     """Returns the runs that it paused, and where the home's earlier data now is."""
-    home, manifest, aside = home_folder(), checked(source), None
+    home, manifest, url = home_folder(), checked(source), _postgres_url()
     if source.resolve().is_relative_to(home.resolve()):
         raise BadInput(f"Move the backup out of the home, {home}, first.")
     with _plainly("The restore failed"):
@@ -108,23 +122,31 @@ def restore(source: Path, replace: bool) -> tuple[list[str], Path | None]:
         earlier = [it for it in earlier if not it.name.startswith(_REPLACED)]
         if earlier and not replace:
             raise Conflict(f"{home} holds data. Give --replace to move that aside, or set another AGENTOPS_HOME.")
-        # Until the runs are paused, this keeps every other command out.
-        (home / RESTORING).touch()
-        sync(home)
-        if earlier:
-            aside = Path(tempfile.mkdtemp(prefix=_REPLACED + time.strftime("%Y%m%d-"), dir=home))
-            for path in earlier:
-                path.rename(aside / path.name)
-        for name in manifest.files:
-            _copy(source / name, home / name)
-        _sync_all(home)
-        startup.start(restoring=True)
-        from runs.audit.restored import settle_after_restore
+        with dumps.restoring(url, source / DUMP) if url else nullcontext():
+            # Until the runs are paused, this keeps every other command out.
+            (home / RESTORING).touch()
+            sync(home)
+            aside = _set_aside(earlier) if earlier else None
+            for name in {DATABASE, *KEYS} & manifest.files.keys():
+                _copy(source / name, home / name)
+            _sync_all(home)
+            startup.start(restoring=True)
+            for name in filter(_BLOB.fullmatch, manifest.files):
+                with (source / name).open("rb") as blob:
+                    default_storage.save(name.removeprefix("blobs/"), blob)
+            from runs.audit.restored import settle_after_restore
 
-        paused = settle_after_restore(manifest.at_ms)
-        (home / RESTORING).unlink()
-        sync(home)
+            paused = settle_after_restore(manifest.at_ms)
+            (home / RESTORING).unlink()
+            sync(home)
     return paused, aside
+
+
+def _set_aside(paths: list[Path]) -> Path:
+    aside = Path(tempfile.mkdtemp(prefix=_REPLACED + time.strftime("%Y%m%d-"), dir=home_folder()))
+    for path in paths:
+        path.rename(aside / path.name)
+    return aside
 
 
 @contextmanager
@@ -136,9 +158,14 @@ def _plainly(what: str) -> Iterator[None]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
     target.chmod(0o600)
+
+
+def _write(target: Path, content: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.touch(0o600)
+    target.write_bytes(content)
 
 
 def _sync_all(folder: Path) -> None:

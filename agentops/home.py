@@ -10,6 +10,8 @@ from filelock import FileLock
 from access.errors import Conflict
 
 USE_LOCK, RESTORING = "in-use.lock", "restoring"
+DATABASE = "agentops.sqlite3"
+KEYS = SECRET_KEY, SIGNING_KEY = "secret-key", "signing-key.pem"
 
 
 def home_folder() -> Path:
@@ -26,7 +28,7 @@ def secret_key() -> str:
     """The key that signs sessions: from the environment, else made once for this home."""
     if key := os.environ.get("AGENTOPS_SECRET_KEY"):
         return key
-    path = home_folder() / "secret-key"
+    path = home_folder() / SECRET_KEY
     if not path.exists():
         with home_lock():
             if not path.exists():
@@ -49,7 +51,7 @@ def use_home(alone: bool = False) -> None:
         fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        why = "Stop its server, workers and commands first" if alone else "A restore is under way"
+        why = "Stop its server, workers and commands first" if alone else "A restore or a move is under way"
         raise Conflict(f"{home} is in use. {why}.") from None
     if not alone and (home / RESTORING).exists():
         raise Conflict(f"A restore into {home} was cut short. Run `agentops restore` again, with --replace.")

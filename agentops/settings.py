@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
@@ -13,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from agentops.home import home_folder, secret_key
 from agentops.mail_settings import mail_settings
+from agentops.store_settings import store_settings
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout keeps them beside it.
@@ -35,6 +37,9 @@ AGENTOPS_STAND_IN_SECONDS = _positive("AGENTOPS_STAND_IN_SECONDS", 0.7)
 AGENTOPS_API_REQUESTS_A_MINUTE = _positive("AGENTOPS_API_REQUESTS_A_MINUTE", 3000)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_SIGNING_KEY_FILE = os.environ.get("AGENTOPS_SIGNING_KEY_FILE", "")
+AGENTOPS_SIGNING_KEY = os.environ.get("AGENTOPS_SIGNING_KEY", "").strip()
+if AGENTOPS_SIGNING_KEY and (AGENTOPS_SIGNING_KEY_FILE or not re.fullmatch("[0-9a-fA-F]{64}", AGENTOPS_SIGNING_KEY)):
+    raise ImproperlyConfigured("AGENTOPS_SIGNING_KEY must be 64 hex digits, with no AGENTOPS_SIGNING_KEY_FILE set.")
 AGENTOPS_SEAL_DIR = os.environ.get("AGENTOPS_SEAL_DIR", "")
 AGENTOPS_SEAL_SECONDS = _positive("AGENTOPS_SEAL_SECONDS", 3600)
 AGENTOPS_ENDPOINTS = {
@@ -68,7 +73,7 @@ if AGENTOPS_PUBLIC_URL:
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
         SECURE_SSL_REDIRECT = True
         SECURE_SSL_HOST = _public.netloc
-        SECURE_REDIRECT_EXEMPT = [r"^healthz\Z"]
+        SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)\Z"]
         SECURE_HSTS_SECONDS = 365 * 24 * 3600
         SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -139,7 +144,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 STORAGES = {
-    "default": {"BACKEND": "evidence.storage.DurableFolder", "OPTIONS": {"location": AGENTOPS_HOME / "blobs"}},
+    "default": store_settings(AGENTOPS_HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

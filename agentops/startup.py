@@ -7,11 +7,13 @@ from functools import cache
 
 import django
 
-from access.errors import BadInput
+from access.errors import BadInput, Conflict
 from agentops.home import home_folder, home_lock, use_home
 
 # Any number will do, as long as every process that migrates uses the same.
-_MIGRATION_LOCK = 0x41_67_4F_70
+MIGRATION_LOCK = 0x41_67_4F_70
+# While a PostgreSQL database has this table, a restore into it has not ended.
+RESTORING_TABLE = "agentops_restoring"
 
 
 @cache
@@ -22,17 +24,19 @@ def start(restoring: bool = False) -> None:
             use_home()
         django.setup()
         with home_lock():
-            _migrate()
+            _migrate(restoring)
     except OSError as error:
         raise BadInput(f"AGENTOPS_HOME ({home_folder()}) cannot be used: {error.strerror or error}.") from None
 
 
-def _migrate() -> None:
+def _migrate(restoring: bool) -> None:
     from django.core.management import call_command
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
     with _one_host_at_a_time():
+        if not restoring and RESTORING_TABLE in connection.introspection.table_names():
+            raise Conflict("A restore into this database has not ended. If it was cut short, repeat it with --replace.")
         executor = MigrationExecutor(connection)
         graph, applied = executor.loader.graph, executor.loader.applied_migrations
         if unknown := [key for key in applied if key not in graph.nodes and key[0] in executor.loader.migrated_apps]:
@@ -56,5 +60,5 @@ def _one_host_at_a_time() -> Iterator[None]:
     except psycopg.Error as error:
         raise BadInput(f"The database of DATABASE_URL cannot be reached: {str(error).strip()}") from None
     with direct:
-        direct.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        direct.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         yield

@@ -7,6 +7,12 @@ from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage
 
+from access.errors import Unavailable
+
+
+class StoreDown(Unavailable):
+    """The store does not answer now, which says nothing of what it holds."""
+
 
 def blob_name(workspace_key: int, digest: bytes) -> str:
     return f"{workspace_key}/{digest.hex()[:2]}/{digest.hex()}.zst"
@@ -34,3 +40,9 @@ class DurableFolder(FileSystemStorage):
             finally:
                 os.close(descriptor)
         return name
+
+    def check(self) -> None:
+        """Raises if no blob could be filed now."""
+        Path(self.location).mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=self.location, buffering=0) as trial:
+            trial.write(b"\0")

@@ -1,5 +1,6 @@
 import compileall
 import gc
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from tests.support.agents import Lab
 from tests.support.databases import empty_tables
 from tests.support.describing import describe_once
 from tests.support.processes import Install
+from tests.support.s3 import S3Server
+from tests.support.stack import Stack
 
 PACKAGES = ("access", "agentops", "benchmarks", "compaction", "evidence", "runs", "tests/support")
 
@@ -72,6 +75,20 @@ def install(request, tmp_path):
     install.close()
 
 
+@pytest.fixture
+def stack(tmp_path):
+    """The services of docker-compose.yml, as plain processes. None is started yet."""
+    with closing(Stack(tmp_path)) as stack:
+        yield stack
+
+
+@pytest.fixture
+def s3(tmp_path):
+    with closing(S3Server(tmp_path / "s3")) as server:
+        server.start()
+        yield server
+
+
 def pytest_addoption(parser):
     parser.addoption("--api-examples", type=int, default=4, help="how many requests schemathesis makes of an operation")
     parser.addoption("--database-tests", action="store_true", help="only the tests that depend on the database")
@@ -102,6 +119,8 @@ ON_SQLITE_ALONE = (
     *("cli/test_serving.py::test_the_demo", "engine/test_context.py::test_no_summary", "engine/test_faults.py"),
     *("engine/test_guards.py", "standin/", "web/test_access.py", "web/test_evidence.py::test_paging"),
     "web/test_viewer.py",
+    # The last starts a PostgreSQL server of its own, on which it does what the first two do.
+    *("audit/test_backups.py", "deploying/test_bucket.py", "deploying/test_moving.py"),
 )
 
 

@@ -22,7 +22,6 @@ def backup(path: Path) -> None:
     from evidence.scanning import scan
     from runs.describing import counted
 
-    backups.require_embedded()
     for workspace in list(Workspace.objects.all()):
         with write_transaction():
             audit.append(workspace, COMMAND_LINE, "export.backup", f"begun, to {path}")
@@ -31,7 +30,7 @@ def backup(path: Path) -> None:
         blob.content is None for blob in scan(Blob.objects.filter(pk__in=Evidence.objects.values("blob")))
     ):
         raise Conflict(
-            f"Wrote {path}, but the home has {counted(damaged, 'damaged blob')}."
+            f"Wrote {path}, but the store has {counted(damaged, 'damaged blob')}."
             " Keep your older backups, and run `agentops verify`."
         )
     report({"path": str(path), "files": files}, f"Wrote {path}. It holds all evidence and the keys, so guard it.")
@@ -42,8 +41,7 @@ def backup(path: Path) -> None:
 @click.option("--replace", is_flag=True, help="Move the home's present data aside, into a folder in it.")
 @json_option
 def restore(path: Path, replace: bool) -> None:
-    """Check a backup and make it the home. Unfinished runs are paused, as their later effects are unknown."""
-    backups.require_embedded()
+    """Check a backup and make it the install. Unfinished runs are paused, as their later effects are unknown."""
     paused, aside = backups.restore(path, replace)
     lines = [f"Restored {path}. Anything erased since the backup is back; erase it again."]
     lines.append(

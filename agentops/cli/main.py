@@ -18,6 +18,7 @@ COMMANDS = {
     "serve": ("serving", "serve", "Start the web server, with a worker inside it."),
     "worker": ("serving", "worker", "Start a worker."),
     "scheduler": ("serving", "scheduler", "Do the upkeep for workers that leave it out."),
+    "probe": ("probing", "probe", "Say whether a server, worker or scheduler is ready."),
     "init": ("authoring", "init", "Write a working agent to edit."),
     "tool": ("authoring", "tool", "Try one tool of an agent folder."),
     "deploy": ("releasing", "deploy", "Store an agent folder as a new version."),
@@ -85,10 +86,12 @@ COMMANDS = {
     "erasures": ("erasing", "erasures", "List erasures, or print a receipt."),
     "storage": ("retaining", "storage", "Show what the workspace and its runs hold."),
     "export": ("auditing", "export", "Write a run's audit bundle."),
-    "backup": ("backing_up", "backup", "Copy an embedded install, while it runs."),
+    "backup": ("backing_up", "backup", "Copy an install, while it runs."),
     "restore": ("backing_up", "restore", "Restore a backup, with its unfinished runs paused."),
     "prices": ("prices", "prices", "Show or change prices and off-peak holidays."),
     "budget": ("budgets", "budget", "Show or set the workspace's budgets."),
+    "move-from": ("moving", "move_from", "Copy an embedded install into PostgreSQL."),
+    "keys": ("moving", "keys", "Print this install's secret keys, as settings."),
     "gateway": ("gateway", "gateway", "Show or set the gateway's spending limits."),
     "webhook": ("notifying", "webhook", "Add, list, test and delete webhooks."),
     "doctor": ("checking", "doctor", "Try the model's endpoint and say what is wrong."),
@@ -105,9 +108,9 @@ COMMANDS = {
     "vocabulary": ("admin", "vocabulary", "Download tiktoken's vocabulary for closer token counts."),
 }
 # The audit log notes what labelled text any other command reads.
-_SHOW_NO_EVIDENCE = ("serve", "worker", "scheduler", "verify", "backup", "restore")
+_SHOW_NO_EVIDENCE = ("serve", "worker", "scheduler", "verify", "backup", "restore", "probe", "move-from")
 # These may have to work with no home.
-_START_THEMSELVES = ("verify", "restore")
+_START_THEMSELVES = ("verify", "restore", "probe", "move-from")
 
 
 class Commands(click.Group):

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -22,6 +23,7 @@ from agentops.cli.admin import sign_in_link
 from agentops.cli.output import note, say
 from agentops.demo import endpoint
 from agentops.demo.opening import open_demo
+from agentops.pulse import start_pulse
 from agentops.web.live import connect_signals
 from agentops.worker import start_upkeep, start_worker, wait_for_calls
 
@@ -32,6 +34,9 @@ threads_option = click.option(
     default=16,
     show_default=True,
     help="How many runs a worker drives at once.",
+)
+pulse_option = click.option(
+    "--pulse", type=click.Path(dir_okay=False, path_type=Path), help="Keep a file up to date for `agentops probe`."
 )
 upkeep_option = click.option(
     "--upkeep/--no-upkeep", default=True, help="With --no-upkeep, the worker leaves that to `agentops scheduler`."
@@ -124,9 +129,12 @@ def _greeting(url: str, page: str) -> str:
 @click.command()
 @threads_option
 @upkeep_option
-def worker(threads: int, upkeep: bool) -> None:
+@pulse_option
+def worker(threads: int, upkeep: bool, pulse: Path | None) -> None:
     """Start a worker. Without REDIS_URL it finds its runs in the database, within a second."""
     told_to_stop = _stop_signal()
+    if pulse:
+        start_pulse(pulse)
     connect_signals()
     endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
     consumer = start_worker(threads, upkeep)
@@ -137,9 +145,12 @@ def worker(threads: int, upkeep: bool) -> None:
 
 
 @click.command()
-def scheduler() -> None:
+@pulse_option
+def scheduler(pulse: Path | None) -> None:
     """Do the upkeep and drive no runs: schedules, retention, seals, the search index, notifications and traces."""
     told_to_stop = _stop_signal()
+    if pulse:
+        start_pulse(pulse)
     connect_signals()
     if settings.REDIS_URL:
         send_wake_ups()

@@ -13,12 +13,18 @@ from runs.audit.files import new_file
 
 
 def signing_key() -> Ed25519PrivateKey:
+    if settings.AGENTOPS_SIGNING_KEY:
+        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(settings.AGENTOPS_SIGNING_KEY))
     named = settings.AGENTOPS_SIGNING_KEY_FILE
     path = Path(named).expanduser() if named else settings.AGENTOPS_HOME / "signing-key.pem"
     if not named and not path.exists():
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         with suppress(Conflict), new_file(path) as file:
             file.write(Ed25519PrivateKey.generate().private_bytes(*form))
+    return read_key(path)
+
+
+def read_key(path: Path) -> Ed25519PrivateKey:
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), None)
     except OSError as error:

@@ -8,6 +8,7 @@ from django.db import DatabaseError
 from access.errors import Refusal
 from access.transactions import give_back_connection
 from evidence.clearance import Reader, current_reader, reading_as
+from evidence.storage import StoreDown
 from runs.clock import now_ms
 from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, relatives
 from runs.engine.cancellation import Cancellation
@@ -38,7 +39,7 @@ def drive(lease: Lease, conduct: Conduct) -> None:
         with leases.keeping(lease) as cancellation, reading_as(Reader()):
             try:
                 _drive(lease, conduct, cancellation)
-            except (LeaseLost, DatabaseError):
+            except (LeaseLost, DatabaseError, StoreDown):
                 # The lease lapses, and the next driver goes on from the record.
                 raise
             except Exception as error:

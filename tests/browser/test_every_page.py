@@ -26,7 +26,7 @@ NOT_PAGES = {
     *("messages-download", "traces", "admin"),
     *("audit-export", "seal", "bundle"),
     *("join", "sso", "sso-callback", "switch-workspace"),
-    *("health", "sign-in-link", "sign-out", "jump", "lift", "promote-version"),
+    *("health", "ready", "sign-in-link", "sign-out", "jump", "lift", "promote-version"),
     *("download", "prompt-download", "event-prompt-download", "report-download", "checkpoint-download"),
     *("pause", "cancel", "rerun", "settle", "tell", "retire", "allow", "pin", "unpin", "promote", "restore", "correct"),
     *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "add-note", "strip"),

@@ -20,11 +20,17 @@ AGENTOPS = [sys.executable, "-m", "agentops"]
 
 
 class Process:
-    def __init__(self, arguments, env, log, cwd):
+    def __init__(self, arguments, env, log, cwd, **options):
         self.log = log
         with log.open("wb") as output:
             self.popen = subprocess.Popen(
-                arguments, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+                arguments,
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                **options,
             )
 
     @property

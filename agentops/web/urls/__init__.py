@@ -61,6 +61,7 @@ _schedule = [
 urlpatterns = [
     path("", lists.home, name="home"),
     path("healthz", health.health, name="health"),
+    path("readyz", health.ready, name="ready"),
     path("sign-in/", accounts.sign_in, name="sign-in"),
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", accounts.sign_out, name="sign-out"),

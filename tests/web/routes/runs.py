@@ -16,7 +16,7 @@ def routes(lab, run):
     verbs = ("pause", "resume", "cancel", "settle", "tell", "pin", "unpin", "compact", f"events/{note.seq}/promote")
     form = {"started": lab.state(run).open_calls[0].started, "verdict": "happened"}
     return Routes(
-        public=["/healthz", "/sign-in/", "/sign-in/unknown/", "/sign-out/"],
+        public=["/healthz", "/readyz", "/sign-in/", "/sign-in/unknown/", "/sign-out/"],
         sockets=[f"{at}live/"],
         shared=["/", "/runs/", "/inbox/", "/password/"],
         reads=reads,
