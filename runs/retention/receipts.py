@@ -75,7 +75,7 @@ class Receipt(Struct):
             yield "It does not reach what other texts quote of it. For each copy of some words, erase the text."
         yield (
             "It cannot reach what has left this install: backups, bundles, downloads, PostgreSQL's log and replicas,"
-            " the model's provider, and whatever tools have read or written."
+            " a bucket's older versions, the model's provider, and whatever tools have read or written."
         )
 
 

@@ -96,15 +96,16 @@ def test_a_store_that_is_down_or_refuses_is_not_taken_for_damage_and_a_run_goes_
         with pytest.raises(Unavailable, match="refused; check"):
             check_record(admin, None)
         assert not readiness()["blobs"]
+    run = lab.run(call("look", what="ledger", lines=20_000))
+    assert "refused; check" in lab.why(run)
     use_bucket()
     s3.process.kill()
     with pytest.raises(StoreDown):
         erase_text(admin, NAME.decode(), "Asked.")
     assert "does not answer" in Page(client_for(admin, "ada").get(f"/evidence/{ref}/"), 502).text
     assert not readiness()["blobs"]
-    run = lab.start(call("look", what="ledger", lines=20_000))
     with pytest.raises(StoreDown):
-        lab.go_on(run)
+        lab.resume(run)
 
     s3.start()
     Run.objects.filter(pk=run.pk).update(lease_until_ms=1)

@@ -36,7 +36,11 @@ def test_an_install_moves_to_postgresql_and_s3_and_is_restored_from_a_backup(ins
         install.run("seal", "before.seal")
         stack.up("postgres", "redis")
         assert "agentops keys" in stack.run("move-from", old, code=1).errors
-        stack.configure(**install.json("keys"), **s3.settings)
+        stack.configure(**install.json("keys"))
+        (foreign := stack.home / "blobs/1/00" / f"{'00' * 16}.zst").parent.mkdir(parents=True)
+        foreign.touch()
+        assert "of another install" in stack.run("move-from", old, code=1).errors
+        stack.configure(**s3.settings)
         stack.use_model(model)
 
         with closing(sqlite3.connect(install.database.file)) as held, (old / "in-use.lock").open() as lock:
