@@ -97,7 +97,9 @@ def start_evaluation(
 
 
 def under(definition: Definition, policy: str, budget: int) -> Definition:
-    return replace(definition, context=replace(definition.context, policy=policy, budget_tokens=budget))
+    """A trial does not wait for off-peak hours, which would stall its evaluation."""
+    context = replace(definition.context, policy=policy, budget_tokens=budget)
+    return replace(definition, context=context, off_peak=False)
 
 
 def _policy_to_tune(definition: Definition, judged: list[str]) -> str:

@@ -11,7 +11,9 @@ from runs.engine import leases, sweeper
 from runs.engine.driver import drive
 from runs.engine.foreground import drive_until_stopped
 from runs.engine.session import Conduct
+from runs.evaluating.running import advance
 from runs.models import InboxItem, Run
+from runs.money.budget_editing import set_budget
 from runs.money.off_peak import closed_until
 from runs.money.price_editing import add_holiday
 from runs.money.waiting import set_off_peak
@@ -22,6 +24,7 @@ from runs.record.verify import verify_run
 from runs.schedules import managing
 from runs.views.listing import attention
 from tests.engine import test_subtasks as subtasks
+from tests.evaluating.test_running import plan, task_set
 from tests.support.agents import budget, call, filler, write_agent
 from tests.web.site import Page
 
@@ -164,3 +167,12 @@ def test_each_way_to_start_a_run_can_ask_for_it(lab, admin, clock, browser, api,
 
     write_agent(lab.folder, top="off_peak = true")
     assert [agentops(f"{start} --detach --json {flag}")["off_peak"] for flag in ("", "--any-hour")] == [True, False]
+
+
+def test_an_evaluation_does_not_wait_for_the_hour_but_does_for_a_budget(lab, admin, clock):
+    evaluation = plan(lab, task_set(lab, top='policies = ["full"]'), top="off_peak = true")
+    set_budget(admin, day_usd="0")
+    assert (advance(evaluation).status, evaluation.cause) == ("stalled", "workspace_budget")
+    set_budget(admin, day_usd="1")
+    sweeper.sweep()
+    assert advance(evaluation).status == "finished"
