@@ -35,6 +35,7 @@ AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
 # How long the stand-in model takes over a reply in a server or worker: slow enough to watch.
 AGENTOPS_STAND_IN_SECONDS = _positive("AGENTOPS_STAND_IN_SECONDS", 0.7)
 AGENTOPS_API_REQUESTS_A_MINUTE = _positive("AGENTOPS_API_REQUESTS_A_MINUTE", 3000)
+AGENTOPS_STORAGE_USD_A_GB_MONTH = _positive("AGENTOPS_STORAGE_USD_A_GB_MONTH", 0.023)
 AGENTOPS_VOCABULARY_DIR = Path(os.environ.get("AGENTOPS_VOCABULARY_DIR") or AGENTOPS_HOME / "vocabulary").expanduser()
 AGENTOPS_SIGNING_KEY_FILE = os.environ.get("AGENTOPS_SIGNING_KEY_FILE", "")
 AGENTOPS_SIGNING_KEY = os.environ.get("AGENTOPS_SIGNING_KEY", "").strip()

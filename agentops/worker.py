@@ -16,6 +16,7 @@ from evidence.search import indexing
 from runs.audit import sealing
 from runs.engine import sweeper
 from runs.ingest.live import settling
+from runs.insights.costs import counting
 from runs.notifying import delivering, digests
 from runs.retention import sweeping
 from runs.schedules import starting
@@ -72,6 +73,7 @@ def _keep_up() -> None:
     _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
     _tried("Sealing", sealing.tick)
     _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
+    _tried("Counting costs", lambda: counting.tick(INDEX_SECONDS))
 
 
 def _until_stopped(chores: Callable[[], None]) -> None:

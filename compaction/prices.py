@@ -56,6 +56,10 @@ class Price(Struct, frozen=True, array_like=True):
         fresh = usage.input_tokens - usage.cached_tokens
         return (usage.cached_tokens * self.hit + fresh * self.miss + usage.output_tokens * self.output) / MILLION
 
+    def surcharge(self, tokens: int) -> Decimal:
+        """What input tokens cost more for not being cached."""
+        return tokens * (self.miss - self.hit) / MILLION
+
     def halved(self) -> "Price":
         return Price(self.hit / 2, self.miss / 2, self.output / 2)
 

@@ -161,6 +161,7 @@ def _reviewing(payload: e.Payload) -> str:
 _REBUILT_FOR = {
     "erasure": " without erased text",
     "settings": " with other tools or settings",
+    "instructions": " with other instructions",
     "definition": " for a corrected definition",
     "revision": " without earlier drafts",
 }

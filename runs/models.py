@@ -129,6 +129,8 @@ class Run(models.Model):
     held_by = models.BigIntegerField(default=0)
     # It has stopped or been rolled back, and its parent or its subtasks have yet to hear of it.
     owes_word = models.BooleanField(default=False)
+    # The tables of costs hold all of its events.
+    counted = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "request_digest"], name="one_run_a_request")]
@@ -140,6 +142,7 @@ class Run(models.Model):
             models.Index(fields=["workspace", "evaluation", "-id"], name="runs_by_evaluation"),
             models.Index(fields=["workspace", "created_ms"], name="runs_by_day"),
             models.Index(fields=["id"], condition=models.Q(owes_word=True), name="runs_owing_word"),
+            models.Index(fields=["id"], condition=models.Q(counted=False), name="runs_uncounted"),
             models.Index(fields=["held_by"], condition=models.Q(status="waiting", cause="held"), name="runs_held"),
         ]
 
@@ -335,6 +338,7 @@ class KeptAnswer(models.Model):
 from runs.evaluating import models as evaluation_models  # noqa: E402, F401
 from runs.gateway import models as gateway_models  # noqa: E402, F401
 from runs.ingest.live import models as trace_models  # noqa: E402, F401
+from runs.insights.costs import models as cost_models  # noqa: E402, F401
 from runs.money import models as money_models  # noqa: E402, F401
 from runs.notifying import models as notifying_models  # noqa: E402, F401
 from runs.retention import models as retention_models  # noqa: E402, F401

@@ -74,6 +74,8 @@ COMMANDS = {
     "why": ("tracing", "why", "Say why a step did not act on a fact."),
     "eval": ("evaluating", "eval_", "Run a task set under several policies, or tune a budget."),
     "evaluations": ("evaluating", "evaluations", "List evaluations, or show one's report."),
+    "costs": ("costs", "costs", "Say what runs have cost, by step, run, agent, model or day."),
+    "signals": ("costs", "signals", "Show signs of waste and trouble across runs, and what would save most."),
     "messages": ("importing", "messages", "Print a run as an OpenAI-style message list."),
     "import": ("importing", "import_", "Import transcripts as runs."),
     "verify": ("verifying", "verify", "Check hash chains and evidence, here or in an audit bundle."),

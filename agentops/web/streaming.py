@@ -14,6 +14,8 @@ from django.utils.http import content_disposition_header
 from access.transactions import give_back_connection
 from evidence.clearance import read_later
 
+CSV = "text/csv; charset=utf-8"
+
 
 def stream_for(request: HttpRequest, chunks: Iterator[bytes]) -> Iterator[bytes] | AsyncIterator[bytes]:
     chunks = read_later(chunks, request.path)
@@ -23,6 +25,20 @@ def stream_for(request: HttpRequest, chunks: Iterator[bytes]) -> Iterator[bytes]
 async def _one_at_a_time(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     take = sync_to_async(lambda: next(chunks, None))
     while (chunk := await take()) is not None:
+        yield chunk
+
+
+def export(request: HttpRequest, chunks: Iterator[bytes], name: str, content_type: str = CSV) -> StreamingHttpResponse:
+    """For a table of ours that is read from the database while it is sent."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    chunks = _between_queries(chunks)
+    return StreamingHttpResponse(stream_for(request, chunks), content_type=content_type, headers=headers)
+
+
+def _between_queries(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        # A slow download must not hold one of the pool's connections.
+        give_back_connection()
         yield chunk
 
 

@@ -12,7 +12,7 @@ from access.actors import Actor, actor_names
 from access.errors import BadInput
 from access.models import AuditEntry, Role, User
 from access.transactions import give_back_connection
-from runs.insights.effect_export import csv_line
+from runs.insights.spreadsheets import csv_line
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 MAX_SEARCH_CHARACTERS = 200

@@ -74,7 +74,7 @@ def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tup
     def run(start: Started, context: CallContext) -> tuple[int, tuple[Outcome, int]]:
         began = time.monotonic()
         outcome = _call(runner, start.allowed, context)
-        return start.call, (outcome, round((time.monotonic() - began) * 1000))
+        return start.call, (outcome, _since(began))
 
     if len(started) == 1:
         return dict(map(run, started, contexts))
@@ -84,6 +84,10 @@ def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tup
     finally:
         # Ctrl-C must not wait for the slowest tool.
         threads.shutdown(wait=False)
+
+
+def _since(began: float) -> int:
+    return round((time.monotonic() - began) * 1000)
 
 
 def _call(runner: ToolRunner, allowed: Allowed, context: CallContext) -> Outcome:
@@ -99,6 +103,7 @@ def _call(runner: ToolRunner, allowed: Allowed, context: CallContext) -> Outcome
 
 def built_in_result(session: Session, start: Started) -> Result:
     name, arguments = start.allowed.tool.name, start.allowed.arguments
+    began = time.monotonic()
     try:
         if name in KEEPING:
             keeping = session.keeping
@@ -109,7 +114,7 @@ def built_in_result(session: Session, start: Started) -> Result:
         page = Lookups(session.task, session.definition, pager).answer(name, arguments)
     except Unanswerable as error:
         return make_result(session, start.call, name, "refused", str(error).encode(errors="replace"))
-    return make_result(session, start.call, name, "ok", page.content, sources=page.sources)
+    return make_result(session, start.call, name, "ok", page.content, sources=page.sources, latency_ms=_since(began))
 
 
 def attached(session: Session, call: int, tool: str, outcome: Outcome) -> list[Entry]:

@@ -144,14 +144,16 @@ class History:
             messages.append(replace(message, step=step, call=self._call_answered(at)[0]))
         if new_settings:
             self._give_settings()
+        fates = tuple(_fates(old, messages))
+        kept_history = all(fate.treatment == "verbatim" for fate in fates if fate.kind != "instructions")
         started = e.EpochStarted(
-            cause="settings" if carries_on else "client",
+            cause="settings" if carries_on else "instructions" if kept_history else "client",
             settings=state.settings,
             messages=tuple(messages),
             tokens=state.overhead_tokens + total_tokens(messages),
             tokens_before=tokens_before,
             ratio=state.gauge.ratio,
-            fates=tuple(_fates(old, messages)),
+            fates=fates,
         )
         journal.append(started)
         for at in range(news, len(saids)):

@@ -1,14 +1,13 @@
 """Effects as JSON and as CSV, a piece at a time."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
+from runs.insights import spreadsheets
 from runs.insights.effect_rows import Effect
-from runs.views.excerpts import Excerpt, visible
+from runs.views.excerpts import Excerpt
 
 COLUMNS = (
     *("time_utc", "run", "step", "event", "agent", "agent_version", "stand_in_model", "started_by", "goal", "tool"),
@@ -16,9 +15,6 @@ COLUMNS = (
     *("ordered_by", "settled_by", "outcome", "rolled_back", "result", "changes", "revision", "files"),
     *("arguments_ref", "result_ref", "attachment_ref"),
 )
-# A spreadsheet runs a cell that starts with one of these, in its full-width form too.
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
-_CHUNK_BYTES = 64 * 1024
 
 
 def effect_json(effect: Effect) -> dict[str, Any]:
@@ -59,34 +55,11 @@ def as_json(effects: Iterable[Effect]) -> Iterator[bytes]:
             yield (b",\n" if number else b"\n") + msgspec.json.encode(effect_json(effect))
         yield b"\n]\n"
 
-    return gathered(pieces())
+    return spreadsheets.gathered(pieces())
 
 
 def as_csv(effects: Iterable[Effect]) -> Iterator[bytes]:
-    def pieces() -> Iterator[bytes]:
-        # Without the mark, Excel reads UTF-8 as its local code page.
-        yield "\ufeff".encode() + csv_line(COLUMNS)
-        yield from (csv_line(_cells(effect)) for effect in effects)
-
-    return gathered(pieces())
-
-
-def gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    chunk = bytearray()
-    for piece in pieces:
-        chunk += piece
-        if len(chunk) >= _CHUNK_BYTES:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk)
-
-
-def csv_line(cells: Iterable[object]) -> bytes:
-    line = io.StringIO()
-    texts = (visible(str(cell)) for cell in cells)
-    # All quoted, or a spreadsheet that splits at semicolons would find a new cell inside a text.
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow("'" * t.lstrip().startswith(_FORMULA_STARTS) + t for t in texts)
-    return line.getvalue().encode()
+    return spreadsheets.as_csv(COLUMNS, map(_cells, effects))
 
 
 def _text(excerpt: Excerpt | None) -> str:

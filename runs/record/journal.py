@@ -229,7 +229,7 @@ class Journal:
         # SQLite's transaction already holds the whole database.
         lock = " FOR NO KEY UPDATE" if cursor.db.vendor == "postgresql" else ""
         cursor.execute(_READ_HEAD + lock, [self.run.pk])
-        head_seq, head_hash, fence, self.run.label, revision, self.may_be_held = cursor.fetchone()
+        head_seq, head_hash, fence, self.run.label, self.run.counted, revision, self.may_be_held = cursor.fetchone()
         if self.fence is not None and fence != self.fence:
             raise LeaseLost(self.run.uid)
         if revision != self.run.workspace.revision:
@@ -253,6 +253,8 @@ class Journal:
             # Only what changed: SQLite rewrites the index of any column that is named.
             columns.update((name, value) for name, value in self._listed.items() if was.get(name) != value)
             columns.update(head_seq=self.state.seq, head_hash=self._head, updated_ms=now_ms())
+            if self.run.counted:
+                columns["counted"] = False
         if self.state.items is not pending.items:
             inbox_items.mirror(self.run, pending.items, self.state.items)
         if pending.checkpoints:
@@ -291,7 +293,8 @@ class _Pending:
 
 
 _READ_HEAD = (
-    "SELECT head_seq, head_hash, fence, label, (SELECT revision FROM access_workspace WHERE id = workspace_id),"
+    "SELECT head_seq, head_hash, fence, label, counted,"
+    " (SELECT revision FROM access_workspace WHERE id = workspace_id),"
     " EXISTS (SELECT 1 FROM runs_hold WHERE workspace_id = runs_run.workspace_id) FROM runs_run WHERE id = %s"
 )
 _INSERT_EVENT = f"INSERT INTO runs_event (run_id, {', '.join(Row._fields)}, hash) VALUES ({', '.join(['%s'] * 10)})"

@@ -6,6 +6,7 @@ from math import ceil
 
 from compaction.messages import total_tokens
 from compaction.prices import Usage
+from runs.insights.costs.accounting import lost_to_rewrite
 from runs.models import Run
 from runs.money.prices import price_for
 from runs.record import events as e
@@ -98,23 +99,17 @@ def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) 
     replies = {reply.step: reply.payload for reply in around if isinstance(reply.payload, e.ModelReplied)}
     last, following = replies.get(event.step), replies.get(event.step + 1)
     usage = following.usage if following and following.epoch == event.seq and not following.estimated else None
-    # Not `tokens_before`, whose margin for unmeasured text would count as a saving.
-    before = round((_overhead(epoch) + sum(fate.tokens_before for fate in epoch.fates)) * epoch.ratio)
-    lost = 0
-    if usage and last and last.usage and epoch.cause != "cold":
-        # What had been added since the last request would have been fresh in any case.
-        added = max(before - last.usage.input_tokens, 0)
-        lost = max(usage.input_tokens - usage.cached_tokens - added, 0)
+    lost = lost_to_rewrite(usage, last.usage, epoch) if usage and last and last.usage and epoch.cause != "cold" else 0
     # The run may have moved to another model since its last request.
     billed = following if usage else last
     price = billed.price if billed else price_for(run.workspace, run.model, event.at)
-    saved = max(before - epoch.tokens_after, 0)
+    saved = max(epoch.tokens_replaced - epoch.tokens_after, 0)
     return Bill(
         summaries=len(made),
         summaries_usd=None if None in costs else sum(filter(None, costs), Decimal(0)),
         next_usage=usage,
         lost_tokens=lost,
-        lost_usd=price.cost(Usage(lost)) - price.cost(Usage(lost, lost)) if price and usage else None,
+        lost_usd=price.surcharge(lost) if price and usage else None,
         saved_tokens=saved,
         saved_usd=price.cost(Usage(saved, saved)) if price else None,
     )

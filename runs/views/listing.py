@@ -1,5 +1,6 @@
 """Lists of runs: a page of them, and those that need a person. Nothing here counts runs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, Subquery
@@ -131,3 +132,9 @@ def listed(run: Run, shelf: Shelf, why_ref: str | None = None) -> Listed:
     if status == ABANDONED:
         return Listed(run, status, title, "Its worker is gone", "Nothing recorded is lost. It can be resumed now.")
     return Listed(run, status, title, describe_cause(run.cause), shelf.line(why_ref, 300))
+
+
+def titles(actor: Actor, runs: Iterable[Run]) -> dict[str, Listed]:
+    runs = list(runs)
+    shelf = Shelf(actor.workspace, (run.title_ref for run in runs))
+    return {run.uid: listed(run, shelf) for run in runs}

@@ -39,7 +39,7 @@ def test_a_run_is_started_approved_rolled_back_forked_and_costed(lab, admin, api
     fork = operator(f"POST {at}fork/", {"step": 8, "stub_effects": True}, 201)
     forked = lab.go_on(Run.objects.get(uid=fork["id"]))
     assert operator(f"GET {at}compare/{fork['id']}/")["first_difference"] == 9
-    (spent,) = (group for group in operator("GET costs/", by="agent") if group["stand_in"])
+    (spent,) = operator.all("GET costs/", by="agent", book="stand_in")
     assert (spent["runs"], Decimal(str(spent["cost_usd"]))) == (2, lab.fresh(run).cost_usd + forked.cost_usd)
 
     preview = operator(f"GET {at}rollback/", step=8)

@@ -8,9 +8,9 @@ __all__ = ["ENDPOINTS"]
 
 # In the order of the reference page.
 _AREAS = (
-    *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "agents", "schedules"),
-    *("safeguards", "retention", "members", "audit", "transcripts", "webhooks", "gateway", "prices", "budgets"),
-    "evaluations",
+    *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "costs", "agents"),
+    *("schedules", "safeguards", "retention", "members", "audit", "transcripts", "webhooks", "gateway", "prices"),
+    *("budgets", "evaluations"),
 )
 for _area in _AREAS:
     import_module(f"agentops.api.resources.{_area}")

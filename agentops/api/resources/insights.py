@@ -1,9 +1,8 @@
-"""Costs, traces, effects and comparisons."""
+"""Traces, effects and comparisons."""
 
 from dataclasses import asdict
 from datetime import date
-from decimal import Decimal
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -11,35 +10,16 @@ from access.actors import Actor
 from access.errors import BadInput
 from access.models import Role
 from agentops.api.endpoints import endpoint
-from agentops.api.shapes import Input, Number, Page, Paging, page_of
-from agentops.presenting.runs import Tokens, run_json
-from runs.finding import RunFilter, find_run
-from runs.insights import effect_export, spending
+from agentops.api.shapes import Input, Number, Page, Paging
+from agentops.presenting.runs import run_json
+from runs.finding import find_run
+from runs.insights import effect_export
 from runs.insights.chain import chain_of
 from runs.insights.effects import FILTER_OUTCOMES, EffectFilter, Search, effect_at
 from runs.insights.forgetting import why_forgotten
 from runs.insights.origins import argument_origins
 from runs.insights.resting import resting_on
-from runs.record import events as e
-from runs.record.reading import MAX_SEQ
 from runs.views.comparing import comparison
-
-
-class CostQuery(Input):
-    by: spending.Grouping = "day"
-    agent: str = ""
-    since: date | None = None
-    until: date | None = None
-
-
-class Charge(TypedDict):
-    event: int
-    step: int
-    kind: str
-    model: str | None
-    usage: Tokens
-    usage_estimated: bool
-    cost_usd: Decimal | None
 
 
 class Marked(Input):
@@ -63,38 +43,6 @@ class Fact(Input):
 
 class FromStep(Input):
     first: Annotated[Number, Meta(description="The first step to list.")] | None = None
-
-
-@endpoint("GET costs/", Role.REVIEWER)
-def get_costs(actor: Actor, query: CostQuery) -> list[spending.Spent]:
-    """What runs have cost, by the day on which they started, their agent or their model.
-
-    A subtask counts once, with its parent. Runs on the stand-in model are apart, as nothing was charged for them.
-    """
-    return spending.spent(actor, query.by, RunFilter(agent=query.agent, since=query.since, until=query.until))
-
-
-@endpoint("GET runs/{run}/costs/", Role.REVIEWER)
-def get_run_costs(actor: Actor, run: str, query: Paging) -> Page[Charge]:
-    """Each charge of a run, oldest first. They add up to its cost."""
-
-    def show(charge: tuple[e.Event, spending.Billed]) -> Charge:
-        event, billed = charge
-        usage = billed.usage or spending.NOTHING
-        return {
-            "event": event.seq,
-            "step": event.step,
-            "kind": event.kind,
-            "model": getattr(billed, "model", "") or None,
-            "usage": Tokens(
-                input_tokens=usage.input_tokens, cached_tokens=usage.cached_tokens, output_tokens=usage.output_tokens
-            ),
-            "usage_estimated": billed.estimated,
-            "cost_usd": billed.cost_usd if billed.usage else Decimal(0),
-        }
-
-    found = spending.charges(find_run(actor, run), min(query.position or 0, MAX_SEQ), query.limit + 1)
-    return page_of(found, query.limit, show, lambda charge: charge[0].seq)
 
 
 @endpoint("GET evidence/{ref}/trace/", Role.REVIEWER)

@@ -1,24 +1,21 @@
 """Effects across runs: the list, one in full, and their export."""
 
-from collections.abc import Iterator
-
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from access import audit
 from access.errors import BadInput
-from access.transactions import give_back_connection
 from agentops.web.forms import cleaned
 from agentops.web.requests import Request, query_number
-from agentops.web.streaming import stream_for
+from agentops.web.streaming import CSV, export
 from agentops.web.tracing_forms import EffectFilterForm
 from runs.agents.versions import agents
 from runs.insights import effect_export
 from runs.insights.effects import Search, effect_at
 
 _FORMATS = {
-    "csv": (effect_export.as_csv, "text/csv; charset=utf-8"),
+    "csv": (effect_export.as_csv, CSV),
     "json": (effect_export.as_json, "application/json"),
 }
 
@@ -50,13 +47,4 @@ def _export(request: Request) -> StreamingHttpResponse:
     cleaned(form := EffectFilterForm(request.GET, []))
     write, content_type = _FORMATS[name]
     audit.record_export(request.actor, "effects", f"effects as {name}")
-    chunks = _between_queries(write(Search(request.actor, form.wanted()).every()))
-    headers = {"Content-Disposition": f'attachment; filename="effects.{name}"'}
-    return StreamingHttpResponse(stream_for(request, chunks), content_type=content_type, headers=headers)
-
-
-def _between_queries(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        # A slow download must not hold one of the pool's connections.
-        give_back_connection()
-        yield chunk
+    return export(request, write(Search(request.actor, form.wanted()).every()), f"effects.{name}", content_type)

@@ -43,6 +43,7 @@ _COMPACTION_CAUSES = {
     "rollback": "rebuilt by a rollback",
     "fork": "rebuilt for a fork",
     "moved": "rebuilt by a move",
+    "instructions": "changed instructions",
 }
 _LAB_TABS = {
     "/costs/": "Costs",

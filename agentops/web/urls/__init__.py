@@ -79,6 +79,7 @@ urlpatterns = [
     path("", include("agentops.web.urls.audit")),
     path("", include("agentops.web.urls.money")),
     path("", include("agentops.web.urls.evaluating")),
+    path("", include("agentops.web.urls.costs")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")

@@ -3,14 +3,14 @@
 from decimal import Decimal
 from typing import Literal
 
-from compaction.messages import Kind, Message, Parts, Span
+from compaction.messages import Kind, Message, Parts, Span, total_tokens
 from compaction.policy import Fate, Summary
 from compaction.prices import Price, Usage
 from runs.record.events.base import Payload
 
 PROMPT_PARTS = ("tools", "instructions", "carried", "replies", "results", "messages")
 # The causes of an epoch that no policy wrote.
-OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision", "erasure", "settings")
+OPENINGS = ("start", "rollback", "fork", "moved", "definition", "revision", "erasure", "settings", "instructions")
 
 
 class NoteMade(Payload, frozen=True):
@@ -100,6 +100,12 @@ class EpochStarted(Payload, frozen=True):
     @property
     def is_compaction(self) -> bool:
         return self.cause not in OPENINGS
+
+    @property
+    def tokens_replaced(self) -> int:
+        """The size of the prompt before it, with no margin for text that nobody had measured."""
+        overhead = self.tokens - total_tokens(self.messages)
+        return round((overhead + sum(fate.tokens_before for fate in self.fates)) * self.ratio)
 
     @property
     def tokens_after(self) -> int:

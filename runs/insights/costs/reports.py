@@ -1,0 +1,181 @@
+"""What runs have cost, by step, run, agent, model and day. Each amount counts once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, reduce
+from operator import add
+from typing import Any, Literal
+
+from django.conf import settings
+from django.db.models import Count, F, FloatField, QuerySet, Sum
+from django.db.models.functions import Cast
+
+from access.actors import Actor
+from access.errors import BadInput
+from runs.insights.costs.charges import BOOKS, KINDS, ZERO, Book, Charge, Kind
+from runs.insights.costs.counting import PLACES, SUMS, sums
+from runs.insights.costs.misses import Difference, first_difference
+from runs.insights.costs.models import Spend
+from runs.insights.costs.profiles import Profile, examine
+from runs.models import SUBTASK, Run
+
+Grouping = Literal["day", "agent", "model", "run"]
+_COLUMNS: dict[Grouping, str] = {"day": "day", "agent": "agent", "model": "model", "run": "task"}
+MOST_DIFFERENCES = 10
+_SHOWN_BY_BYTE = ("instructions", "tools", "settings", "rewritten")
+# SQLite's SUM fails past 64 bits, so each column is summed in two halves.
+_HALF = 2**32
+
+
+@dataclass(frozen=True)
+class CostFilter:
+    # None for all, each apart.
+    book: Book | None = None
+    agent: str = ""
+    model: str = ""
+    # Days in UTC, both included.
+    since: date | None = None
+    until: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise BadInput(f"The first day, {self.since}, is after the last, {self.until}.")
+        if not (self.agent + self.model).isprintable():
+            raise BadInput("The name of an agent or a model has no control characters.")
+
+
+@dataclass(frozen=True)
+class Spent:
+    key: str
+    book: Book
+    runs: int
+    requests: int
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    # Of the requests that have a price; null if none has.
+    cost_usd: Decimal | None
+    parts_usd: dict[Kind, Decimal]
+    unpriced_requests: int
+    estimated_requests: int
+    stored_bytes: int
+    # An estimate, and no part of `cost_usd`.
+    storage_usd_a_month: Decimal
+
+    @classmethod
+    def of(cls, key: str, book: Book, runs: int, totals: Mapping[str, int]) -> "Spent":
+        counts = {name: value for name, value in totals.items() if name not in KINDS}
+        parts = {kind: _plain(Decimal(totals[kind]).scaleb(-PLACES)) for kind in KINDS}
+        cost = _plain(sum(parts.values(), ZERO))
+        storage = Decimal(str(settings.AGENTOPS_STORAGE_USD_A_GB_MONTH)) * counts["stored_bytes"] / 10**9
+        return cls(
+            key,
+            book,
+            runs,
+            cost_usd=None if counts["unpriced_requests"] and not cost else cost,
+            parts_usd=parts,
+            storage_usd_a_month=_plain(round(storage, PLACES)),
+            **counts,
+        )
+
+
+def _plain(amount: Decimal) -> Decimal:
+    return Decimal(f"{amount.normalize():f}")
+
+
+def _rows(actor: Actor, wanted: CostFilter) -> QuerySet[Spend]:
+    given = {"book": wanted.book, "agent": wanted.agent, "model": wanted.model}
+    given |= {"day__gte": str(wanted.since or ""), "day__lte": str(wanted.until or "")}
+    return Spend.objects.filter(workspace=actor.workspace, **{name: value for name, value in given.items() if value})
+
+
+def _grouped(rows: QuerySet[Spend], *columns: str) -> QuerySet[Spend, dict[str, Any]]:
+    halves = {f"{name}_high": Sum(F(name) / _HALF) for name in SUMS}
+    halves |= {f"{name}_low": Sum(F(name) % _HALF) for name in SUMS}
+    grouped: QuerySet[Spend, dict[str, Any]] = rows.values(*columns, "book").annotate(
+        runs=Count("task", distinct=True), **halves
+    )
+    return grouped
+
+
+def _spent(key: object, row: Mapping[str, Any]) -> Spent:
+    totals = {name: int(row[f"{name}_high"]) * _HALF + int(row[f"{name}_low"]) for name in SUMS}
+    return Spent.of(str(key), row["book"], row["runs"], totals)
+
+
+def spent(actor: Actor, by: Grouping, wanted: CostFilter, skip: int = 0, most: int | None = None) -> Iterator[Spent]:
+    """The latest days first, and of the others the dearest. Call `counting.catch_up` before."""
+    rows = _grouped(_rows(actor, wanted), column := _COLUMNS[by])
+    cost = Sum(reduce(add, (Cast(kind, FloatField()) for kind in KINDS)))
+    rows = rows.order_by("-day", "book") if by == "day" else rows.annotate(cost=cost).order_by("-cost", column, "book")
+    return (_spent(row[column], row) for row in rows[skip : None if most is None else skip + most])
+
+
+def totals(actor: Actor, wanted: CostFilter) -> dict[Book, Spent]:
+    found = {row["book"]: _spent("", row) for row in _grouped(_rows(actor, wanted)).order_by()}
+    return {book: found[book] for book in BOOKS if book in found}
+
+
+def usual_book(actor: Actor, wanted: CostFilter) -> CostFilter:
+    """For a view that shows one book: the one that was asked for, or else the first that has anything."""
+    found = wanted.book or next((book for book in BOOKS if _rows(actor, replace(wanted, book=book)).exists()), "real")
+    return replace(wanted, book=found)
+
+
+def choices(actor: Actor, column: Literal["agent", "model"]) -> list[str]:
+    return list(filter(None, _rows(actor, CostFilter()).values_list(column, flat=True).distinct().order_by(column)))
+
+
+@dataclass(frozen=True)
+class Bill:
+    """One run's. `totals` include its subtasks, and the rest is its own."""
+
+    totals: list[Spent]
+    profile: Profile
+    charges: list[Charge]
+    subtasks: list[tuple[Run, Spent]]
+
+
+def bill(run: Run) -> Bill:
+    profile, charges = _examined(run, run.uid, run.head_seq)
+    children = run.offspring.filter(relation=SUBTASK).select_related("workspace").order_by("pk")
+    theirs = [(child, _all_charges(child)) for child in children]
+    everything = [*charges, *(charge for _, found in theirs for charge in found)]
+    subtasks = [(child, total) for child, found in theirs for total in _by_book(child, found)]
+    return Bill(_by_book(run, everything), profile, charges, subtasks)
+
+
+@dataclass(frozen=True)
+class Line:
+    charge: Charge
+    spent: Spent
+    # For a miss that a change of the prompt's start caused.
+    difference: Difference | None
+
+
+def lines(run: Run, charges: Sequence[Charge]) -> list[Line]:
+    """Each difference takes two prompts to find, so only the first few are given."""
+    changed = [one.seq for one in charges if one.miss and one.miss.cause in _SHOWN_BY_BYTE][:MOST_DIFFERENCES]
+    return [Line(one, as_spent(one), first_difference(run, one.seq) if one.seq in changed else None) for one in charges]
+
+
+def as_spent(charge: Charge) -> Spent:
+    return Spent.of(str(charge.seq), charge.book, 1, sums([charge]))
+
+
+def _all_charges(run: Run) -> list[Charge]:
+    below = run.offspring.filter(relation=SUBTASK).select_related("workspace")
+    return [*_examined(run, run.uid, run.head_seq)[1], *(charge for child in below for charge in _all_charges(child))]
+
+
+def _by_book(run: Run, charges: list[Charge]) -> list[Spent]:
+    books = {book: [charge for charge in charges if charge.book == book] for book in BOOKS}
+    return [Spent.of(run.uid, book, 1, sums(found)) for book, found in books.items() if found]
+
+
+@lru_cache(maxsize=16)
+def _examined(run: Run, uid: str, head_seq: int) -> tuple[Profile, list[Charge]]:
+    """So that each page of a long run's steps does not read the run again."""
+    return examine(run)
