@@ -38,6 +38,7 @@ class Conversation:
     state: str  # What code carried over: milestones, notes, effects and failures.
     steps: list[list[Outcome]]
     turns: list[str | Outcome]  # In order: what the user's side said, the goal first, and each call's outcome.
+    replies: list[str]  # The words of its own replies.
     unanswered: list[str]  # What was said since the latest reply.
     wants_summary: bool
     was_warned: bool  # Of a compaction, since the latest reply.
@@ -66,6 +67,7 @@ def read(request: Json) -> Conversation:
         state="\n".join(text for text in said if text.startswith("[Current state]")),
         steps=steps,
         turns=[next(outcomes) if m["role"] == "tool" else _text(m) for m in messages if m["role"] in ("user", "tool")],
+        replies=[_text(message) for message in messages if message["role"] == "assistant" and message.get("content")],
         unanswered=unanswered[::-1],
         wants_summary=messages[-1]["role"] == "user" and said[-1].startswith("[Summary request]"),
         was_warned=any(text.startswith("[Notice]") for text in unanswered),
