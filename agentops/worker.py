@@ -20,6 +20,7 @@ from runs.insights.costs import counting
 from runs.notifying import delivering, digests
 from runs.retention import sweeping
 from runs.schedules import starting
+from runs.watching import checking
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 1.0
@@ -30,6 +31,7 @@ RETENTION_SECONDS = 0.5
 GRACE_SECONDS = 20.0
 # When each thread here last began a chore, by `time.monotonic`.
 last_busy: dict[str, float] = {}
+_checking = threading.Lock()
 
 
 def start_worker(threads: int, upkeep: bool = True) -> threading.Thread:
@@ -46,6 +48,8 @@ def start_worker(threads: int, upkeep: bool = True) -> threading.Thread:
     consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
+    # Here and not in the upkeep, as it needs a worker's keys and runs agents' tools.
+    threading.Thread(target=_until_stopped, args=[_watch], name="watches", daemon=True).start()
     if upkeep:
         start_upkeep()
     return consumer
@@ -92,6 +96,16 @@ def _record_traces() -> None:
     _tried("Recording traces", lambda: _drain(settling.settle_due))
 
 
+def _watch() -> None:
+    def check() -> None:
+        # It waits for a model and for tools, which is no sign of a stuck process.
+        del last_busy[threading.current_thread().name]
+        with _checking:
+            checking.tick(stopping.is_set)
+
+    _tried("Checking watches", check)
+
+
 def _drain(do_batch: Callable[[], int]) -> None:
     while do_batch() and not stopping.is_set():
         _note_busy()
@@ -118,5 +132,5 @@ def _tried(name: str, chore: Callable[[], object]) -> bool:
 def wait_for_calls() -> None:
     """For after `stopping` is set. What is cut short resumes as after a crash."""
     deadline = time.monotonic() + GRACE_SECONDS
-    while celery_state.active_requests and time.monotonic() < deadline:
+    while (celery_state.active_requests or _checking.locked()) and time.monotonic() < deadline:
         time.sleep(0.05)

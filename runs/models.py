@@ -343,3 +343,4 @@ from runs.money import models as money_models  # noqa: E402, F401
 from runs.notifying import models as notifying_models  # noqa: E402, F401
 from runs.retention import models as retention_models  # noqa: E402, F401
 from runs.schedules import models as schedule_models  # noqa: E402, F401
+from runs.watching import models as watch_models  # noqa: E402, F401

@@ -69,6 +69,8 @@ def run(
     for caution in cautions(actor.workspace, agent) if created else ():
         note(f"Warning: {caution}")
     name = agent.definition.name
+    if created and version.agent.current != version:
+        note(f"{name} has a watch, so v{version.number} is staged: only this run uses it.")
     started = actions.start_run(
         actor, name, goal, values, version=version.number, endpoint=endpoint, leased=not detach, off_peak=off_peak
     )

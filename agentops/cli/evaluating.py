@@ -17,6 +17,7 @@ from access.errors import BadInput
 from agentops.cli.options import filled, quiet_option
 from agentops.cli.output import json_option, note, paragraphs, report, section, table
 from agentops.cli.reading import STAND_IN_LABEL
+from agentops.demo.suites import task_file
 from agentops.presenting.evaluations import HEADINGS, STAND_IN_CAVEAT, arm, shown
 from runs.actions import BUDGET_RANGE
 from runs.agents.folder import MANIFEST, read_folder
@@ -63,7 +64,7 @@ def eval_(file: Path | None, earlier: str | None, quiet: bool, **choices: Any) -
     if earlier and not file and not any(choices.values()):
         evaluation = take_up(actor, earlier)
     elif file and not earlier:
-        evaluation = _start(actor, file, **choices)
+        evaluation = _start(actor, task_file(file), **choices)
     else:
         raise click.UsageError("Give a task set, or else --continue ID alone: an evaluation's plan is fixed.")
     if not quiet:

@@ -76,6 +76,7 @@ COMMANDS = {
     "evaluations": ("evaluating", "evaluations", "List evaluations, or show one's report."),
     "costs": ("costs", "costs", "Say what runs have cost, by step, run, agent, model or day."),
     "signals": ("costs", "signals", "Show signs of waste and trouble across runs, and what would save most."),
+    "watch": ("watching", "watch", "Check an agent's cost weekly, and each new version before it is current."),
     "messages": ("importing", "messages", "Print a run as an OpenAI-style message list."),
     "import": ("importing", "import_", "Import transcripts as runs."),
     "verify": ("verifying", "verify", "Check hash chains and evidence, here or in an audit bundle."),

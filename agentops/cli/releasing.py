@@ -15,6 +15,7 @@ from runs.record.reading import MAX_SEQ
 from runs.schedules.showing import warnings_for
 from runs.views.agents import version_rows
 from runs.views.changes import page_of
+from runs.watching.models import Watch
 
 agent_argument = click.argument("agent")
 
@@ -32,24 +33,34 @@ def deploy(folder: Path, no_promote: bool, reason: str) -> None:
     for warning in [*(cautions(actor.workspace, agent) if created else ()), *warnings_for(actor, name)]:
         note(f"Warning: {warning}")
     label = f"{name} v{version.number}"
-    if current != version.number:
+    checking = Watch.objects.filter(candidate=version).exists()
+    if checking:
+        text = (
+            f"Staged {label}. New runs use v{current} until it passes its watch's check. A worker runs that, or"
+            f" `agentops watch run {name}` does."
+        )
+    elif current != version.number:
         text = f"Stored {label}. New runs use v{current} until you promote it."
     elif created:
         text = f"Deployed {label}." + " An agent's first version is always current." * no_promote
     else:
         text = f"{label} is the same, and is current."
-    report({"agent": name, "version": version.number, "created": created, "current": current}, text)
+    report(
+        {"agent": name, "version": version.number, "created": created, "current": current, "checking": checking}, text
+    )
 
 
 @click.command()
 @agent_argument
 @click.argument("version", type=click.IntRange(1, MAX_SEQ))
+@click.option("--override", is_flag=True, help="Even though its watch has not passed it.")
 @required_reason_option
 @json_option
-def promote(agent: str, version: int, reason: str) -> None:
+def promote(agent: str, version: int, override: bool, reason: str) -> None:
     """Make a stored version, newer or older, the one that new runs use. Runs that have begun stay on theirs."""
     actor = command_line_actor()
-    _print_switch(actor, agent, *versions.promote(actor, agent, version, reason), "is current already.")
+    switch = versions.promote(actor, agent, version, reason, override=override)
+    _print_switch(actor, agent, *switch, "is current already.")
 
 
 @click.command()

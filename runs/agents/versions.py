@@ -25,6 +25,7 @@ from runs.agents.definition import Definition
 from runs.agents.files import write_files
 from runs.agents.folder import Folder
 from runs.models import Agent, AgentVersion
+from runs.watching import gate
 
 # Comparing lines is quadratic at worst, so larger files are only reported as changed.
 MAX_DIFF_BYTES = 200_000
@@ -33,7 +34,8 @@ MAX_DIFF_BYTES = 200_000
 def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | None = True) -> tuple[AgentVersion, bool]:
     """Stores the folder as a version, and says whether that is new. An agent's first version is always promoted.
 
-    With `promote` None it is promoted only if it is new, so that a version which was reverted stays so.
+    With `promote` None it is promoted only if it is new, so that a version which was reverted stays so. One that the
+    agent's watch has not passed is staged; with `promote` True it becomes current when its check passes.
     """
     actor.require(Role.ADMIN, "deploy an agent")
     reason = audit.checked_reason(reason)
@@ -58,9 +60,12 @@ def deploy(actor: Actor, folder: Folder, reason: str = "", *, promote: bool | No
                 created_by=actor.id,
             )
         metrics.seed(agent, folder.definition, actor.id, promoted=False)
-        if (created if promote is None else promote) or agent.current_id is None:
-            _make_current(actor, agent, version, reason, "deployed" if created else "")
-        elif created:
+        wanted = (created if promote is None else promote) or agent.current_id is None
+        if wanted and not _objection(actor, agent, version):
+            make_current(actor, agent, version, reason, "deployed" if created else "")
+        elif promote or created:
+            if promote:
+                gate.nominate(actor, version)
             audit.record(actor, "version.staged", f"{agent.name} v{version.number}", reason)
     return version, created
 
@@ -77,14 +82,33 @@ def _require_no_secrets(workspace: Workspace, folder: Folder) -> None:
             )
 
 
-def promote(actor: Actor, name: str, number: int, reason: str) -> tuple[AgentVersion, bool]:
-    """Makes a stored version, newer or older, the one that new runs use. Also says whether that changed anything."""
+def promote(actor: Actor, name: str, number: int, reason: str, *, override: bool = False) -> tuple[AgentVersion, bool]:
+    """Makes a stored version, newer or older, the one that new runs use. Also says whether that changed anything.
+
+    It takes `override` if the agent's watch has not passed that version.
+    """
     actor.require(Role.ADMIN, "change an agent's version")
     version = find_version(actor.workspace, name, number)
     reason = _required(reason)
     with write_transaction():
         agent = Agent.objects.select_for_update().get(pk=version.agent_id)
-        return version, _make_current(actor, agent, version, reason)
+        if objection := _objection(actor, agent, version):
+            if not override:
+                raise Conflict(
+                    f"{name} v{number} {objection}. `agentops watch run {name} --version {number}` checks it, and an"
+                    " admin can override the watch (`--override`)."
+                )
+            audit.record(actor, "watch.overridden", f"{name}: v{number} {objection}", reason)
+        return version, make_current(actor, agent, version, reason)
+
+
+def _objection(actor: Actor, agent: Agent, version: AgentVersion) -> str:
+    """Going back to an older version that has been current is never blocked."""
+    if agent.current in (None, version) or not (objection := gate.objection(version)):
+        return ""
+    switches = history(actor, agent.name).exclude(action="version.staged")
+    is_older = agent.current and version.number < agent.current.number
+    return "" if is_older and switches.filter(subject=f"{agent.name} v{version.number}").exists() else objection
 
 
 def revert(actor: Actor, name: str, reason: str) -> tuple[AgentVersion, bool]:
@@ -96,11 +120,12 @@ def revert(actor: Actor, name: str, reason: str) -> tuple[AgentVersion, bool]:
         agent = Agent.objects.select_for_update().get(pk=agent_id)
         switches = list(history(actor, name).exclude(action="version.staged")[:2])
         if switches and switches[0].action == "version.reverted":
+            gate.drop_candidate(agent)
             return find_version(actor.workspace, name), False
         if len(switches) < 2:
             raise Conflict(f"No other version of {name} is known to have been current, so there is none to go back to.")
         version = find_version(actor.workspace, name, int(switches[1].subject.rpartition(" v")[2]))
-        return version, _make_current(actor, agent, version, reason, "reverted")
+        return version, make_current(actor, agent, version, reason, "reverted")
 
 
 def history(actor: Actor, name: str) -> QuerySet[AuditEntry]:
@@ -113,7 +138,9 @@ def _required(reason: str) -> str:
     return reason
 
 
-def _make_current(actor: Actor, agent: Agent, version: AgentVersion, reason: str, verb: str = "") -> bool:
+def make_current(actor: Actor, agent: Agent, version: AgentVersion, reason: str, verb: str = "") -> bool:
+    """Call with the agent's row locked."""
+    gate.drop_candidate(agent)
     if agent.current_id == version.pk:
         return False
     verb = verb or ("reverted" if agent.current and version.number < agent.current.number else "promoted")

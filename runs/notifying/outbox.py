@@ -20,6 +20,8 @@ TOPICS = (
     "deliverable.accepted",
     BUDGET_WARNING,
     BUDGET_REACHED,
+    "watch.regressed",
+    "watch.inconclusive",
 )
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 

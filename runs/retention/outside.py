@@ -22,6 +22,7 @@ from runs.ingest.live.models import HeldSpan
 from runs.models import AgentVersion, DraftComment, Hold, KeptAnswer, MetricDefinition, StoredEvent
 from runs.retention.models import LegalHold
 from runs.schedules.models import Schedule, ScheduledStart
+from runs.watching.models import Watch, WatchCheck
 
 _AUDIT_LOG = "entries of the audit log"
 
@@ -57,6 +58,8 @@ _PLACES = (
         "evaluation__version__agent__name",
     ),
     _Place("unsent comments", DraftComment, ("text",), "run__workspace", "run__agent_name", "run__family"),
+    _Place("watches' task sets", Watch, ("task_set",), "agent__workspace", "agent__name"),
+    _Place("watches' checks", WatchCheck, ("trouble",), "watch__agent__workspace", "watch__agent__name"),
     _Place("reasons for holds", Hold, ("reason",)),
     _Place("reasons for legal holds", LegalHold, ("reason",)),
     _Place("reasons for definitions", MetricDefinition, ("reason",), "agent__workspace", "agent__name"),

@@ -10,6 +10,7 @@ from access.models import AuditEntry
 
 PAGE = 50
 _VERBS = {"hold.placed": "placed a hold on", "hold.lifted": "lifted the hold on", "schedule.run": "asked for a run of"}
+_VERBS |= {"watch.asked": "asked for", "watch.overridden": "overrode the watch on"}
 
 
 @dataclass(frozen=True)

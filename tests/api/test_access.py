@@ -24,13 +24,14 @@ LEAST_ROLE = {
         get_agent_versions get_agent_version get_schedules get_schedule get_starts get_me get_messages
         revoke_own_token get_prices get_budget
         get_evaluations get_evaluation
+        get_watches get_watch get_watch_checks get_watch_check
     """,
     Role.OPERATOR: """
         import_transcripts start_run pause_run cancel_run resume_run rerun_subtask settle_call resume_many
         send_message add_rule retire_rule promote_note pin_evidence unpin_evidence preview_compaction
         request_compaction place_hold lift_hold preview_rollback roll_back allow_again fork_run preview_handoff
         revise_goal create_schedule edit_schedule delete_schedule pause_schedule resume_schedule run_schedule
-        set_off_peak
+        set_off_peak start_watch_check
     """,
     Role.ADMIN: """
         promote_version revert_version get_labels set_clearances set_agent_clearance save_label_rule remove_label_rule
@@ -40,7 +41,7 @@ LEAST_ROLE = {
         get_erasures erase find_copies get_erasure get_storage get_run_storage get_members get_audit_log
         export_audit_log get_seal get_bundle get_webhooks create_webhook pause_webhook delete_webhook test_webhook
         get_deliveries retry_delivery get_gateway set_gateway_limits save_price remove_price add_holiday remove_holiday
-        set_budget
+        set_budget accept_watch_check
     """,
 }
 

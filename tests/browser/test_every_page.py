@@ -24,6 +24,7 @@ DESK, PHONE = {"width": 1360, "height": 900}, {"width": 360, "height": 740}
 # These only take a form, send a file, or lead on.
 NOT_PAGES = {
     *("messages-download", "traces", "admin"),
+    *("start-check", "accept-check"),
     *("audit-export", "seal", "bundle"),
     *("join", "sso", "sso-callback", "switch-workspace"),
     *("health", "ready", "sign-in-link", "sign-out", "jump", "lift", "promote-version"),
@@ -93,6 +94,8 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
         )
         (tmp_path / "tasks.toml").write_text(f'name = "n"\nagent = "clerk"\nspend_usd = 1\n[[tasks]]\n{task}')
         install.run("eval", "tasks.toml", "--repeats", 1, code=1)
+        install.run("watch", "set", "tasks.toml")
+        install.run("watch", "run", "clerk", code=4)
     install.run("schedule", "create", "monthly", "--agent", "clerk", "--cron", "0 6 1 * *", "--goal", "Pay.", *given)
     install.run("hold", "--tool", "refund", "--reason", "The bank is closed")
     install.run("erase", "--text", "No order", "--reason", "Request 12")

@@ -84,7 +84,7 @@ def test_hold_and_version_commands(office, agentops):
     assert [change["action"] for change in agentops("holds --history 5 --json")] == ["hold.lifted", "hold.placed"]
 
     staged = agentops(f"deploy {write_folder(office.folder, HEAD)} --no-promote --json")
-    assert staged == {"agent": "clerk", "version": 2, "created": True, "current": 1}
+    assert staged == {"agent": "clerk", "version": 2, "created": True, "current": 1, "checking": False}
     assert agentops("promote clerk 2 --reason Tried --json")["current"] == 2
     assert "use v1" in agentops("revert clerk --reason Loops")
     assert agentops("versions clerk --json")["changes"][0]["reason"] == "Loops"

@@ -19,6 +19,10 @@ class Below(Input):
     cursor: Annotated[Number, Meta(description="The `next` of the page before.")] = MAX_SEQ
 
 
+class Promotion(Reason):
+    override: Annotated[bool, Meta(description="Even though its watch has not passed it.")] = False
+
+
 class AgentJson(TypedDict):
     agent: str
     current: int | None
@@ -80,9 +84,9 @@ def get_agent_version(actor: Actor, agent: str, version: int) -> dict[str, Any]:
 
 
 @endpoint("POST agents/{agent}/versions/{version}/promote/", Role.ADMIN)
-def promote_version(actor: Actor, agent: str, version: int, body: Reason) -> Switched:
+def promote_version(actor: Actor, agent: str, version: int, body: Promotion) -> Switched:
     """Make a stored version the one that new runs use."""
-    current, changed = versions.promote(actor, agent, version, body.reason)
+    current, changed = versions.promote(actor, agent, version, body.reason, override=body.override)
     return {"agent": agent, "current": current.number, "changed": changed}
 
 

@@ -9,12 +9,13 @@ from agentops.web.requests import Request
 from runs.agents.versions import agents
 from runs.finding import find_run
 from runs.views.listing import attention, run_page
+from runs.watching.showing import alerts
 
 
 @require_safe
 def home(request: Request) -> HttpResponse:
     context = {"attention": attention(request.actor), "has_agents": agents(request.actor).exists()}
-    return render(request, "home.html", context)
+    return render(request, "home.html", context | {"watch_alerts": alerts(request.actor)})
 
 
 @require_safe

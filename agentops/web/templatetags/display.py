@@ -50,6 +50,7 @@ _LAB_TABS = {
     "/signals/": "Signals",
     "/replay/": "Replay",
     "/evaluations/": "Evaluations",
+    "/watches/": "Watches",
 }
 
 

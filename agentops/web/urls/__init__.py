@@ -80,6 +80,7 @@ urlpatterns = [
     path("", include("agentops.web.urls.money")),
     path("", include("agentops.web.urls.evaluating")),
     path("", include("agentops.web.urls.costs")),
+    path("", include("agentops.web.urls.watching")),
     *(
         path("", include(f"agentops.web.urls.{area}"))
         for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")
