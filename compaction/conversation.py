@@ -16,9 +16,8 @@ import msgspec
 from msgspec.structs import replace
 
 from compaction.epochs import rules_text
-from compaction.gauge import Gauge
 from compaction.memory import LOOKUPS, MOST_ENTRIES, Bytes, Pager, Source, Unanswerable
-from compaction.messages import MESSAGE_TOKENS, Kind, Message, Parts, Span, joined, render, total_tokens
+from compaction.messages import MESSAGE_TOKENS, Kind, Message, Parts, Span, joined, render
 from compaction.plain_task import PlainTask
 from compaction.policies import load_policy
 from compaction.policy import TOPICS, Context, Epoch, Moment, Options, Output, Plan, Policy, Summary, SummaryRequest
@@ -27,16 +26,18 @@ from compaction.rules import RULES_TOKENS, require_room_for
 from compaction.structured import page_allowance
 from compaction.summaries import checked
 from compaction.tokens import TokenCounter, estimate
+from compaction.window import Window
 from compaction.wire import Call, MessageEncoder, encodable, make_reply, overhead_tokens
 from compaction.wording import Wording
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
+ORPHAN = "[A result without its call]\n"
 # Gets the messages of a summary request, and returns the model's text. It may fail, or return nothing.
 Summariser = Callable[[list[Json]], str | None]
 
 
-class Conversation:
+class Conversation(Window):
     def __init__(
         self,
         policy: str | Policy = "structured",
@@ -51,15 +52,11 @@ class Conversation:
         count: TokenCounter = estimate,
     ) -> None:
         """`tools` are the request's, for their size. `effects` gives a tool's effect by name; the default is `read`."""
-        self.policy = load_policy(policy, options) if isinstance(policy, str) else policy
-        self.budget, self.count = budget, count
-        self.messages: list[Message] = []
+        chosen = load_policy(policy, options) if isinstance(policy, str) else policy
+        super().__init__(chosen, budget, overhead_tokens(tools, count), count)
         self.epochs: list[tuple[Plan, Epoch]] = []
-        self.gauge = Gauge()
         self.task = PlainTask(Wording(self.read, count, budget), effects or {})
         self._summarise, self._price, self._rules_tokens = summarise, price, rules_tokens
-        self._overhead = overhead_tokens(tools, count)
-        self.gauge.add(self._overhead)
         self._evidence: dict[str, bytes] = {}
         self._past: list[Message] = []
         self._summaries: list[Summary] = []
@@ -69,7 +66,7 @@ class Conversation:
         # The current epoch's messages as JSON; each is written out once.
         self._sent: list[Json] = []
         self._encoder = MessageEncoder(self.read)
-        self._step = self._seq = self._epoch_seq = 0
+        self._step = 0
 
     def read(self, ref: str, start: int = 0, end: int | None = None) -> bytes | None:
         return self._evidence[ref][start:end]
@@ -119,21 +116,14 @@ class Conversation:
 
     def prompt(self, *, compact: bool = False, phase_ended: bool = False, idle_seconds: float = 0) -> list[Json]:
         """The messages of the next request, compacted if that is due. Raises OverBudget when nothing fits."""
-        self._close_calls()
-        moment = Moment(self._epoch_seq, self._price, phase_ended, idle_seconds, compact)
-        if self._epoch_seq != self._seq or compact:
-            plan = self.policy.plan(self._context(moment))
-            if plan is None and (notice := self.policy.notice(self._context(moment))):
-                self._add("notice", (notice,), None)
-                plan = self.policy.plan(self._context(moment))
-            if plan:
-                self._compact(self._context(moment), plan)
+        self.close_calls()
+        self.tend(self.task, Moment(0, self._price, phase_ended, idle_seconds, compact), self._step)
         self._sent += [msgspec.json.decode(self._encoder.encode(m)) for m in self.messages[len(self._sent) :]]
         return list(self._sent)
 
     def answer(self, name: str, arguments: Json) -> str:
         """Answers a call of one of `memory.READING_TOOLS`."""
-        pager = Pager(page_allowance(int(self.budget / self.gauge.scale), len(self._calls)), self.count)
+        pager = Pager(page_allowance(self.estimated_budget, len(self._calls)), self.count)
         try:
             skip = max(int(arguments.get("skip") or 0), 0)
             if name == "search":
@@ -151,8 +141,7 @@ class Conversation:
 
     def _store(self, content: str | bytes) -> Span:
         content = content.encode(errors="surrogatepass") if isinstance(content, str) else content
-        # As long as a real reference, and the same in every replay.
-        ref = "ev_" + base64.b32encode(hashlib.sha256(b"%d" % len(self._evidence)).digest())[:12].decode().lower()
+        ref = made_up_ref(b"%d" % len(self._evidence))
         self._evidence[ref] = content
         return Span(ref, 0, len(content))
 
@@ -172,9 +161,10 @@ class Conversation:
         """Nothing may come between a call and its result, so this waits for any that are open."""
         self._held.append((kind, parts, ref))
         if not self._unanswered:
-            self._close_calls()
+            self.close_calls()
 
-    def _close_calls(self) -> None:
+    def close_calls(self) -> None:
+        """Answers each open call with a note that it has no result."""
         while self._unanswered:
             self._add("result", ("[No result]",), None, call=self._unanswered.pop(0))
         while self._held:
@@ -185,7 +175,7 @@ class Conversation:
 
     def _append_reply(self, message: Json, text: str) -> None:
         self._open()
-        self._close_calls()
+        self.close_calls()
         calls = [
             (str(call.get("id") or f"call_{n}"), call["function"]["name"], _text_of(call["function"].get("arguments")))
             for n, call in enumerate(message.get("tool_calls") or ())
@@ -200,17 +190,17 @@ class Conversation:
         position = next((n for n in self._unanswered if self._calls[n].id == call_id), None)
         if position is None:
             shown = self.policy.admit(Output(span.ref, self._evidence[span.ref], self.budget), self.count) or (span,)
-            self._say("notice", ("[A result without its call]\n", *shown), span.ref)
+            self._say("notice", (ORPHAN, *shown), span.ref)
             return
         self._unanswered.remove(position)
-        output = Output(span.ref, self._evidence[span.ref], int(self.budget / self.gauge.scale), len(self._calls))
+        output = Output(span.ref, self._evidence[span.ref], self.estimated_budget, len(self._calls))
         asked = self._calls[position].function
         # A look-up's page is already cut to size, and trimming it again would hide what was asked for.
         shown = (None if asked.name in LOOKUPS else self.policy.admit(output, self.count)) or (span,)
         message = self._add("result", shown, span.ref, call=position, tool=asked.name, failed=failed)
         self.task.called(message, asked.arguments, self._store(asked.arguments), span)
         if not self._unanswered:
-            self._close_calls()
+            self.close_calls()
 
     def _add(self, kind: Kind, parts: Parts, ref: str | None, **fields: Any) -> Message:
         return self._push(
@@ -218,30 +208,18 @@ class Conversation:
         )
 
     def _push(self, message: Message) -> Message:
-        self._seq += 1
-        message = replace(message, seq=self._seq, step=self._step)
-        self.messages.append(message)
-        self._past.append(message)
-        self.gauge.add(message.tokens)
+        self._past.append(message := self.push(replace(message, step=self._step)))
         return message
 
-    def _context(self, moment: Moment) -> Context:
-        shown = self.epochs[-1][1].summaries if self.epochs else ()
-        return Context(
-            self.messages, self.gauge, self.budget, self._overhead, shown, self.task, moment, self.read, self.count
-        )
+    def summarise(self, context: Context, request: SummaryRequest) -> Summary | None:
+        if not (text := self._summary_text(request)):
+            return None
+        self._summaries.append(checked(context, request, self._store(text).ref, text))
+        return self._summaries[-1]
 
-    def _compact(self, context: Context, plan: Plan) -> None:
-        summaries = []
-        for request in plan.summaries:
-            if text := self._summary_text(request):
-                summaries.append(checked(context, request, self._store(text).ref, text))
-        epoch = self.policy.rebuild(context, plan, summaries)
-        self._summaries += summaries
+    def compacted(self, old: Sequence[Message], plan: Plan, epoch: Epoch) -> None:
         self.epochs.append((plan, epoch))
-        self.messages = list(epoch.messages)
-        self._epoch_seq, self._sent = self._seq, []
-        self.gauge.start_epoch(self._overhead + total_tokens(self.messages))
+        self._sent = []
 
     def _summary_text(self, request: SummaryRequest) -> str:
         try:
@@ -277,6 +255,11 @@ class Conversation:
         if topic != "steps":
             raise Unanswerable(f"The topics are steps, summaries, {', '.join(TOPICS)}.")
         return (f"step {m.step} {m.tool or m.kind}: {m.ref}" for m in [m for m in self._past[::-1] if m.ref][skip:])
+
+
+def made_up_ref(seed: bytes) -> str:
+    """As long as a real reference, and the same in every replay."""
+    return "ev_" + base64.b32encode(hashlib.sha256(seed).digest())[:12].decode().lower()
 
 
 def _text_of(content: object) -> str:

@@ -79,6 +79,13 @@ class Summary(Struct, frozen=True, array_like=True):
     corrected: bool = False
 
 
+def with_corrections(shown: Sequence[Summary], corrections: Sequence[Summary]) -> list[Summary]:
+    """A person's text takes the place of the summary of those steps, or stands in for one that failed or has left."""
+    fixes = {(fix.first_step, fix.last_step): fix for fix in corrections}
+    kept = [summary for summary in shown if (summary.first_step, summary.last_step) not in fixes]
+    return sorted([*kept, *fixes.values()], key=lambda summary: summary.first_step)
+
+
 @dataclass(frozen=True)
 class Fact:
     # The evidence that it is about.

@@ -75,6 +75,7 @@ COMMANDS = {
     "eval": ("evaluating", "eval_", "Run a task set under several policies, or tune a budget."),
     "evaluations": ("evaluating", "evaluations", "List evaluations, or show one's report."),
     "costs": ("costs", "costs", "Say what runs have cost, by step, run, agent, model or day."),
+    "compare": ("replaying", "compare", "Replay runs under several policies, budgets and prices."),
     "signals": ("costs", "signals", "Show signs of waste and trouble across runs, and what would save most."),
     "watch": ("watching", "watch", "Check an agent's cost weekly, and each new version before it is current."),
     "messages": ("importing", "messages", "Print a run as an OpenAI-style message list."),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from access.errors import BadInput
 from compaction.epochs import flaw
 from compaction.messages import as_text, total_tokens
-from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest
+from compaction.policy import Context, Moment, OverBudget, Plan, SummaryRequest, with_corrections
 from compaction.summaries import checked
 from runs.clock import now
 from runs.engine import crashpoints
@@ -59,9 +59,6 @@ def _follow_policy(session: Session) -> bool:
 
 def context_of(session: Session) -> Context:
     state, prompt = session.state, session.prompt
-    # A person's text takes the place of the summary of those steps, or stands in for one that failed or has left.
-    fixes = {(fix.first_step, fix.last_step): fix for fix in state.corrections}
-    shown = [s for s in (prompt.epoch.summaries if prompt.epoch else ()) if (s.first_step, s.last_step) not in fixes]
     moment = Moment(
         epoch=state.epoch,
         price=price_for(session.run.workspace, state.model, now()),
@@ -74,7 +71,7 @@ def context_of(session: Session) -> Context:
         gauge=state.gauge,
         budget=state.budget,
         overhead=state.overhead_tokens,
-        summaries=sorted([*shown, *fixes.values()], key=lambda summary: summary.first_step),
+        summaries=with_corrections(prompt.epoch.summaries if prompt.epoch else (), state.corrections),
         task=session.task,
         moment=moment,
         read=session.texts,

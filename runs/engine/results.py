@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from dataclasses import replace as with_fields
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,10 +12,11 @@ from access.secrets.screening import ANY_TOOL
 from compaction.identifiers import argument_text
 from compaction.memory import LOOKUPS
 from compaction.messages import MESSAGE_TOKENS, Parts, Span, as_text, erased_mark, joined, render
-from compaction.policy import Output
+from compaction.policy import Output, Policy
+from compaction.tokens import TokenCounter
 from compaction.wire import Call
 from evidence.writing import TEXT, Draft
-from runs.agents.definition import BUILTIN_TOOL_NAMES
+from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
 from runs.engine.copies import CopiedText
 from runs.engine.drift import listed_as_done
 from runs.engine.session import Session
@@ -65,29 +67,37 @@ def make_result(
         tokens = MESSAGE_TOKENS + session.count(told)
         return Result(e.ToolResult(call, tool, len(content), tokens, outcome, (told,), **details), evidence, before)
     session.texts.remember(evidence.ref, evidence.content)
-    trimmed = None
-    # A look-up's answer is already cut to size, and trimming it again would hide what was asked for.
-    if tool not in BUILTIN_TOOL_NAMES or tool in ("delegate", "ask") or outcome != "ok":
-        fields = session.tools[tool].show if tool in session.tools else ()
-        output = Output(evidence.ref, content, session.estimated_budget, session.state.reply_calls, media_type, fields)
-        with session.asking_policy() as policy:
-            trimmed = policy.admit(output, session.count)
+    output = Output(evidence.ref, content, session.estimated_budget, session.state.reply_calls, media_type)
     preface = preface if outcome == "ok" else f"Error: {preface}"
-    if outcome == "ok" and not details.get("stubbed") and _lacks_reference(session, tool, evidence.ref, trimmed):
-        preface += f"[{evidence.ref}]\n"
-    shown: Parts | None = None
-    if trimmed is not None or preface:
-        shown = joined([preface, *([Span(evidence.ref, 0, len(content))] if trimmed is None else trimmed)])
+    result = e.ToolResult(call, tool, len(content), 0, outcome, preface=len(preface), **details)
+    with session.asking_policy() as policy:
+        shown, trimmed = shown_of(session.definition, policy, result, output, preface, session.count)
     tokens = MESSAGE_TOKENS + session.count(as_text(content) if shown is None else render(shown, session.texts))
     if shown and (copied := CopiedText(session.journal, shown, (evidence.ref,))).evidence:
         shown, before = copied.as_ranges(shown), [*before, (e.PreviewMade(), copied.evidence)]
-    payload = e.ToolResult(call, tool, len(content), tokens, outcome, shown, trimmed is not None, **details)
-    return Result(payload, evidence, before)
+    return Result(replace(result, tokens=tokens, shown=shown, trimmed=trimmed), evidence, before)
 
 
-def _lacks_reference(session: Session, tool: str, ref: str, trimmed: Parts | None) -> bool:
+def shown_of(
+    definition: Definition, policy: Policy, result: e.ToolResult, output: Output, preface: str, count: TokenCounter
+) -> tuple[Parts | None, bool]:
+    """What the prompt shows of a result, or None for the output as it is; and whether the policy trimmed it."""
+    tool, trimmed = result.tool, None
+    # A look-up's answer is already cut to size, and trimming it again would hide what was asked for.
+    if tool not in BUILTIN_TOOL_NAMES or tool in ("delegate", "ask") or result.outcome != "ok":
+        declared = definition.tools.get(tool)
+        trimmed = policy.admit(
+            with_fields(output, fields=declared.show) if declared and declared.show else output, count
+        )
+    if result.outcome == "ok" and not result.stubbed and _lacks_reference(definition, tool, output.ref, trimmed):
+        preface += f"[{output.ref}]\n"
+    if trimmed is None:
+        return (preface, Span(output.ref, 0, len(output.content))) if preface else None, False
+    return joined([preface, *trimmed]), True
+
+
+def _lacks_reference(definition: Definition, tool: str, ref: str, trimmed: Parts | None) -> bool:
     """An agent that cites its results must see their references. Any other is spared the tokens."""
-    definition = session.definition
     if tool in BUILTIN_TOOL_NAMES or not (definition.metrics or definition.result or definition.inbox.ask):
         return False
     return not any(isinstance(part, str) and ref in part for part in trimmed or ())

@@ -108,6 +108,16 @@ def listed(run: Run, topic: Topic) -> QuerySet[Attempt]:
     return attempts.filter(run=run).order_by("-seq", "-pk")
 
 
+def listed_then(run: Run, topic: Topic, seq: int) -> QuerySet[Attempt]:
+    """As `listed` gave them at that event."""
+    attempts = Attempt.objects.filter(Q(superseded=0) | Q(superseded__gt=seq), run=run, seq__lte=seq)
+    if topic == "failures":
+        return attempts.filter(outcome__in=FAILURES).order_by("-seq", "-pk")
+    undone = ITS_RELEASES.filter(undone=True).exclude(run=run, seq__gt=seq)
+    effects = ["repeatable"] if topic == "commands" else CONSEQUENTIAL
+    return attempts.filter(~Exists(undone), outcome="ok", call__gte=0, effect__in=effects).order_by("-seq", "-pk")
+
+
 def deed_of(attempt: Attempt) -> e.Deed:
     return e.Deed(attempt.made_in, attempt.step, attempt.call, attempt.tool)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
 from msgspec import Struct
 
 from compaction.messages import Part, Parts, Span, erased_mark, read_json
@@ -11,7 +12,7 @@ from compaction.policy import TOPICS, Fact, Facts, Topic
 from compaction.wire import Reply
 from compaction.wording import Wording, goal_text
 from evidence.reading import Texts
-from runs.models import Attempt, Run
+from runs.models import Attempt, Run, StoredEvent
 from runs.record import case_facts, ledger
 from runs.record import events as e
 from runs.record.casebook import Casebook
@@ -140,7 +141,7 @@ class RecordedTask:
         if not (has_any(self.run, _KINDS[topic]) if topic in _KINDS else ledger.has_rows(self.run)):
             return Facts(0, [])
         if topic in _KINDS:
-            events = live(self.run, self.state, *_KINDS[topic]).order_by("-step", "-seq")
+            events = self._events(_KINDS[topic]).order_by("-step", "-seq")
             if topic == "milestones" and self.state.milestone:
                 # The latest is shown whole, and apart.
                 events = events.filter(seq__lt=self.state.milestone.seq)
@@ -148,11 +149,17 @@ class RecordedTask:
             self.texts.preload(event.evidence for event in found if event.evidence)
             entries = [Fact(event.evidence or "", self.words(event)) for event in found]
             return Facts(len(entries) if len(entries) < limit and not skip else events.count(), entries)
-        attempts = ledger.listed(self.run, topic)
+        attempts = self._attempts(topic)
         newest = list(attempts[skip : skip + limit])
         self.texts.preload(ref for attempt in newest for ref in (attempt.arguments_ref, attempt.result_ref))
         entries = [Fact(attempt.result_ref, self.call_words(topic, attempt)) for attempt in newest]
         return Facts(len(entries) if len(entries) < limit and not skip else attempts.count(), entries)
+
+    def _events(self, kinds: tuple[type[e.Payload], ...]) -> QuerySet[StoredEvent]:
+        return live(self.run, self.state, *kinds)
+
+    def _attempts(self, topic: Topic) -> QuerySet[Attempt]:
+        return ledger.listed(self.run, topic)
 
     def call_words(self, topic: Topic, attempt: Attempt) -> Parts:
         arguments, outcome = ledger.arguments_of(attempt), ledger.outcome_of(attempt)
@@ -218,3 +225,13 @@ class RecordedTask:
             case e.MilestoneReached(done=(start, end)):
                 return (f"by step {step}: ", *words(Span(event.evidence or "", start, end)))
         raise AssertionError(event.kind)
+
+
+class PastTask(RecordedTask):
+    """For a state that later events have followed, and whose tables have moved on."""
+
+    def _events(self, kinds: tuple[type[e.Payload], ...]) -> QuerySet[StoredEvent]:
+        return super()._events(kinds).filter(seq__lte=self.state.seq)
+
+    def _attempts(self, topic: Topic) -> QuerySet[Attempt]:
+        return ledger.listed_then(self.run, topic, self.state.seq)

@@ -19,7 +19,7 @@ LEAST_ROLE = {
         restore_dropped correct_summary get_holds get_inbox approve_call reject_call answer_question reassign_item
         get_reports get_findings get_finding decide_finding get_deliverable edit_deliverable get_versions get_changes
         send_review accept_deliverable export_deliverable get_definitions correct_definition get_costs get_run_costs
-        get_signals
+        get_signals replay_runs
         trace_evidence get_origins explain_forgetting get_effects get_effect compare_runs get_agents get_agent
         get_agent_versions get_agent_version get_schedules get_schedule get_starts get_me get_messages
         revoke_own_token get_prices get_budget

@@ -305,7 +305,7 @@ def test_a_replay_finds_where_each_used_identifier_was_and_charges_the_reads():
 
     def where(policy, **setup):
         tally = replay(run, Setup(policy, 4000, FLASH, blank_summaries=True, **setup))
-        return (tally.present, tally.one_read_away, tally.lost), FLASH.cost(tally.usage)
+        return tally.found("value"), tally.cost_usd
 
     assert [where(policy)[0] for policy in ("full", "structured", "truncate")] == [(2, 0, 0), (1, 1, 0), (1, 0, 1)]
     assert where("structured", force_reads=True)[1] > where("structured")[1]

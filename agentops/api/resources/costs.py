@@ -9,13 +9,15 @@ from access.actors import Actor
 from access.errors import Conflict
 from access.models import Role
 from agentops.api.endpoints import endpoint
-from agentops.api.shapes import Cursor, Input, Limit, Page, Paging, page_of
+from agentops.api.shapes import Cursor, Input, Limit, Number, Page, Paging, page_of
 from agentops.presenting.costs import ChargeJson, SignalsJson, charge_json, signals_json
+from agentops.presenting.replays import OutcomeJson, comparison_json
 from runs.finding import find_run
 from runs.insights.costs import counting, reports
 from runs.insights.costs.charges import Book
 from runs.insights.costs.reports import CostFilter, Grouping, Spent
 from runs.insights.costs.signals import profiled
+from runs.insights.replays import comparing
 from runs.record.reading import MAX_SEQ
 
 
@@ -35,6 +37,15 @@ class CostQuery(Narrowing):
     by: Grouping = "day"
     cursor: Cursor = ""
     limit: Limit = 100
+
+
+class ReplayBody(Input):
+    runs: Annotated[list[str], Meta(min_length=1, max_length=500)]
+    policies: Annotated[list[str], Meta(description="All five if empty.")] = []
+    budgets: Annotated[list[Number], Meta(description="In tokens. Each run's own if empty.")] = []
+    models: Annotated[list[str], Meta(description="Whose peak prices to use. What was billed if empty.")] = []
+    off_peak: bool = False
+    effects: Annotated[list[str], Meta(description="The tools of imported runs that have effects.")] = []
 
 
 @endpoint("GET costs/", Role.REVIEWER)
@@ -71,3 +82,16 @@ def get_signals(actor: Actor, query: Narrowing) -> SignalsJson:
     left = counting.catch_up(actor.workspace, counting.PATIENCE_SECONDS)
     wanted = reports.usual_book(actor, query.wanted)
     return signals_json(wanted.book, profiled(actor, wanted), left)
+
+
+@endpoint("POST replays/", Role.REVIEWER)
+def replay_runs(actor: Actor, body: ReplayBody) -> list[OutcomeJson]:
+    """Replays runs, with their subtasks, under each combination of policy, budget and price. Nothing is stored.
+
+    The agent's actions are held fixed, no model is called, and a summary that the record lacks is a stand-in. Steps
+    times combinations may be at most 20,000.
+    """
+    wanted = comparing.variants(body.policies, body.budgets, body.models, body.off_peak)
+    runs = comparing.chosen_runs(actor, body.runs)
+    comparing.require_quick(runs, len(wanted))
+    return comparison_json(comparing.compare(runs, wanted, body.effects))

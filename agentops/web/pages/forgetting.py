@@ -8,10 +8,13 @@ from django.views.decorators.http import require_safe
 
 from access.errors import BadInput, NotFound
 from agentops.web.errors import status_of
+from agentops.web.forms import cleaned
+from agentops.web.pages.replay import replay_form
 from agentops.web.requests import Request
 from agentops.web.tracing_forms import WhyForm
 from runs.finding import find_run
 from runs.insights.forgetting import VERDICTS, why_forgotten
+from runs.insights.replays.following import follow
 from runs.views.overview import header
 
 
@@ -24,7 +27,11 @@ def why_page(request: Request, run_id: str) -> HttpResponse:
     status = 400 if form.errors else 200
     if form.is_valid():
         try:
-            context["why"] = why_forgotten(request.actor, run_id, **form.cleaned_data)
+            why = context["why"] = why_forgotten(request.actor, run_id, **form.cleaned_data)
+            if "policy" in request.GET:
+                given = cleaned(replay := replay_form(request))
+                fact, variant = form.cleaned_data["fact"], replay.variants()[0]
+                context["replayed"] = follow(request.actor, why, fact, variant, given["effect"])
         except (BadInput, NotFound) as refusal:
             context["problem"], status = str(refusal), status_of(refusal)
     context.update(header=header(request.actor, run), verdicts=VERDICTS.values())

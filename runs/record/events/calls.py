@@ -89,6 +89,8 @@ class ToolResult(Payload, frozen=True):
     # What the prompt shows; None for the output as it is.
     shown: Parts | None = None
     trimmed: bool = False
+    # How many characters of our own wording `shown` starts with, whatever the policy.
+    preface: int = 0
     latency_ms: int | None = None
     # The event of the earlier result, when the ledger answered in the tool's place.
     earlier: int | None = None
