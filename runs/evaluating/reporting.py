@@ -33,7 +33,7 @@ class Rate:
     passed: int
     runs: int
     share: Estimate
-    # From the reference on the same tasks and repeats; None for the reference itself.
+    # From the reference on the same tasks and repeats; None for the reference itself, or if none ran.
     difference: Estimate | None
 
 
@@ -169,7 +169,10 @@ def report_of(evaluation: Evaluation) -> Report:
     reference = {_cell(trial): trial for trial in arms.get((REFERENCE, None), ())}
     tuning = _tuning(evaluation, trials) if evaluation.tuning else None
     deciding = (tuning and tuning.budget_tokens) or evaluation.budget_tokens
-    policies = [_policy(evaluation, own, [reference[_cell(trial)] for trial in own], deciding) for own in arms.values()]
+    policies = [
+        _policy(evaluation, own, [reference[_cell(trial)] for trial in own if reference], deciding)
+        for own in arms.values()
+    ]
     left_out = _left_out(trials, uneven)
     met = all(criterion.met for policy in policies if policy.judged for criterion in policy.criteria)
     verdict: Verdict = "passed" if met and (not tuning or tuning.budget_tokens) else "failed"
@@ -211,18 +214,19 @@ def _outcomes(trials: list[Trial], name: str) -> list[bool]:
 
 def _policy(evaluation: Evaluation, own: list[Trial], reference: list[Trial], deciding: int) -> PolicyReport:
     policy, budget = own[0].policy, _budget(own[0])
+    is_compared = bool(budget and reference)
 
     def amount(of: Callable[[Trial], Decimal | int]) -> Amount:
         ordered = sorted(Decimal(of(trial)) for trial in own)
-        paired = [float(of(ours) - of(theirs)) for ours, theirs in zip(own, reference, strict=True)]
+        paired = [float(of(ours) - of(theirs)) for ours, theirs in zip(own, reference, strict=False)]
         p50, p95 = (intervals.percentile(ordered, percent) for percent in (50, 95))
         mean = intervals.mean(list(map(float, ordered)), lowest=0)
-        return Amount(sum(ordered, Decimal(0)), p50, p95, mean, intervals.mean(paired) if budget else None)
+        return Amount(sum(ordered, Decimal(0)), p50, p95, mean, intervals.mean(paired) if is_compared else None)
 
     rates = {}
     for name in ("pass_rate", *MEASURES):
         if ours := _outcomes(own, name):
-            difference = intervals.rate_difference(ours, _outcomes(reference, name)) if budget else None
+            difference = intervals.rate_difference(ours, _outcomes(reference, name)) if is_compared else None
             rates[name] = Rate(sum(ours), len(ours), intervals.rate(ours), difference)
     repeated, cost = amount(lambda trial: trial.repeated_work), amount(_cost)
     reference_cost = sum(map(_cost, reference))

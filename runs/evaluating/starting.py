@@ -34,6 +34,7 @@ from runs.operating.notes import fitting
 # The model's whole context, so that the reference is never compacted or halted by a budget of ours.
 REFERENCE_BUDGET = 1_048_576
 MOST_RUNS = 5000
+_NEED_REFERENCE = {"max_cost_ratio", "max_pass_rate_drop"}
 
 
 def start_evaluation(
@@ -44,10 +45,12 @@ def start_evaluation(
     version: int | None = None,
     endpoint: str | None = None,
     tune: bool = False,
+    spare_reference: bool = False,
 ) -> Evaluation:
     """Stores the plan, and runs nothing: `running.advance` does. `agent` is in place of the one that the set names.
 
-    With no `endpoint` it is the default one, or the stand-in if that is not set.
+    With no `endpoint` it is the default one, or the stand-in if that is not set. With `spare_reference` the
+    uncompressed run is made only if a criterion needs it.
     """
     actor.require(Role.OPERATOR, "start an evaluation")
     if tasks.effects == "own":
@@ -64,7 +67,7 @@ def start_evaluation(
         raise BadInput(f"The acceptance criteria are for {strange[0]}, which is not among the policies that are run.")
     if tune:
         policies = judged = [_policy_to_tune(definition, judged)]
-    _require_sound(actor, tasks, definition, policies, budget)
+    require_sound(actor, tasks, definition, policies, budget)
     evaluation = Evaluation(
         uid=new_id("evl"),
         workspace=actor.workspace,
@@ -82,6 +85,8 @@ def start_evaluation(
         limit=picodollars(tasks.spend_usd),
     )
     arms = [(REFERENCE, REFERENCE_BUDGET), *((policy, budget) for policy in policies)]
+    if spare_reference and policies and not _NEED_REFERENCE & tasks.acceptance.keys():
+        del arms[0]
     with write_transaction():
         evaluation.save()
         # Every policy meets a task before the next task begins, so a stop at any point leaves even results.
@@ -108,7 +113,7 @@ def _policy_to_tune(definition: Definition, judged: list[str]) -> str:
     return definition.context.policy if definition.context.policy in candidates else candidates[0]
 
 
-def _require_sound(actor: Actor, tasks: TaskSet, definition: Definition, policies: list[str], budget: int) -> None:
+def require_sound(actor: Actor, tasks: TaskSet, definition: Definition, policies: list[str], budget: int) -> None:
     if (runs := tasks.repeats * len(tasks.tasks) * (len(policies) + 1)) > MOST_RUNS:
         raise BadInput(f"That would be {runs:,} runs; the most for one evaluation is {MOST_RUNS:,}.")
     content = tasks.text.encode(errors="replace")

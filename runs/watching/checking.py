@@ -122,6 +122,7 @@ def _start(check: WatchCheck) -> Evaluation:
         agent=watch.agent.name,
         version=check.version.number,
         endpoint=watch.endpoint,
+        spare_reference=True,
     )
     with write_transaction():
         WatchCheck.objects.filter(pk=check.pk).update(evaluation=check.evaluation)

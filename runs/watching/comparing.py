@@ -5,9 +5,13 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from runs.agents.definition import BUILTIN_TOOL_NAMES
 from runs.evaluating.intervals import percentile
 from runs.watching.samples import Prices, Sample
-from runs.watching.suspects import Suspect, suspects
+from runs.watching.suspects import Suspect, suspects, tool_suspect
+
+# A tool has run away when its output has grown by both.
+RUNAWAY_FACTOR, RUNAWAY_BYTES = 5, 20_000
 
 
 class Spread(Struct, frozen=True):
@@ -50,6 +54,10 @@ def figures(samples: Sequence[Sample], prices: Prices) -> Figures:
     )
 
 
+def _volume(samples: Sequence[Sample], tool: str) -> int:
+    return percentile(sorted(sample.tools[tool].bytes if tool in sample.tools else 0 for sample in samples), 95)
+
+
 def compare(
     accepted: Sequence[Sample], samples: Sequence[Sample], prices: Prices, against: int, tolerance: int, pass_drop: int
 ) -> Comparison:
@@ -63,6 +71,13 @@ def compare(
         by = f" by {new / old - 1:,.0%}" if old else ""
         regressions.append(f"The p95 of cost rose{by}, from ${old:.6f} to ${new:.6f}; {tolerance}% is allowed.")
         found = suspects(accepted, samples, prices)
+    # A policy that trims results hides a runaway tool from the bill, and the agent then sees a part of them.
+    for tool in sorted({tool for sample in samples for tool in sample.tools}):
+        was, size = (_volume(side, tool) for side in (accepted, samples))
+        if size >= max(was * RUNAWAY_FACTOR, was + RUNAWAY_BYTES) and tool not in BUILTIN_TOOL_NAMES:
+            regressions.append(f"The p95 of what {tool} returns in a run rose from {was:,} to {size:,} bytes.")
+            if not any(suspect.kind == "tool" and suspect.name == tool for suspect in found):
+                found.append(tool_suspect(accepted, samples, prices, tool))
     # A version that gives up at once is cheap.
     lost = sum(sample.passed for sample in accepted) - sum(sample.passed for sample in samples)
     if lost * 100 > pass_drop * len(samples):

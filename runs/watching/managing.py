@@ -12,7 +12,7 @@ from access.models import AuditEntry, Role
 from runs.agents.versions import definition_of, find_version
 from runs.clock import now_ms
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set, find_endpoint
-from runs.evaluating.starting import _require_sound
+from runs.evaluating.starting import require_sound
 from runs.evaluating.tasksets import TaskSet
 from runs.watching import gate
 from runs.watching.checking import WEEK_MS
@@ -46,7 +46,7 @@ def save(
     if endpoint != STAND_IN:
         find_endpoint(endpoint)
     context = definition.context
-    _require_sound(actor, tasks, definition, [context.policy], context.budget_tokens)
+    require_sound(actor, tasks, definition, [context.policy], context.budget_tokens)
     work = [endpoint, tasks.effects, tasks.repeats, [asdict(task) for task in tasks.tasks]]
     basis = actor.workspace.digest(json.dumps(work, sort_keys=True).encode()).hex()
     wanted = {"task_set": tasks.text, "endpoint": endpoint, "basis": basis, "owner": actor.id}

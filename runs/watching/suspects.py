@@ -35,6 +35,10 @@ def suspects(before: Sequence[Sample], now: Sequence[Sample], prices: Prices) ->
     return [suspect for suspect in found if suspect.added_usd > max(found[0].added_usd, Decimal(0)) * _LEAST_SHARE]
 
 
+def tool_suspect(before: Sequence[Sample], now: Sequence[Sample], prices: Prices, tool: str) -> Suspect:
+    return _Rise(before, now, prices).tool(tool)
+
+
 class _Rise:
     def __init__(self, before: Sequence[Sample], now: Sequence[Sample], prices: Prices) -> None:
         self._sides, self._now, self._prices = (before, now), now, prices
@@ -42,7 +46,7 @@ class _Rise:
         self._price = prices[self._model]
 
     def suspects(self) -> Iterator[Suspect]:
-        yield from map(self._tool, sorted({tool for sample in self._now for tool in sample.tools}))
+        yield from map(self.tool, sorted({tool for sample in self._now for tool in sample.tools}))
         yield from map(self._misses, sorted({cause for sample in self._now for cause in sample.misses}))
         if self._model != self._old_model:
             old = self._prices[self._old_model]
@@ -58,7 +62,7 @@ class _Rise:
         added = self._rise(lambda it: self._price.cost(Usage(output_tokens=it.total.output_tokens)))
         yield Suspect("output", "", f"The model writes {change} tokens a run.", added)
 
-    def _tool(self, tool: str) -> Suspect:
+    def tool(self, tool: str) -> Suspect:
         def use(sample: Sample) -> Share:
             return sample.tools.get(tool, _NONE)
 

@@ -8,7 +8,7 @@ from runs.insights.costs import counting
 from runs.insights.costs.levers import levers
 from runs.insights.costs.profiles import profile_of
 from runs.insights.costs.reports import CostFilter
-from runs.insights.costs.signals import SIGNALS, percentile, profiled
+from runs.insights.costs.signals import SIGNALS, profiled
 from runs.models import InboxItem
 from runs.review import approvals, deliverables
 from tests.costs.test_accounting import reread, rows_of
@@ -23,11 +23,6 @@ def bars(admin, name):
 
 def values(admin, name):
     return {label: bar.value for label, bar in bars(admin, name).items()}
-
-
-def test_a_percentile_is_a_value_that_some_run_had():
-    assert [percentile(range(1, 21), share) for share in (50, 95)] == [10, 19]
-    assert [percentile([7], share) for share in (50, 95)] == [7, 7]
 
 
 def test_a_runaway_tool_tops_the_levers_and_its_estimate_is_near_what_trimming_then_saves(lab, admin, read):

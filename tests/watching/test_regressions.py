@@ -9,6 +9,7 @@ from access import audit
 from access.errors import BadInput, Conflict
 from access.models import Role
 from runs.agents import versions
+from runs.evaluating.models import Trial
 from runs.money.price_editing import save_price
 from runs.notifying.models import Delivery, Webhook
 from runs.notifying.outbox import TOPICS
@@ -52,6 +53,15 @@ def test_a_runaway_tool_is_caught_named_and_kept_from_becoming_current(desk, adm
     checking.tick()
     assert api("GET watches/")[0]["latest"]["comparison"]["against"] == 3
     assert desk.current == 3
+
+
+def test_a_runaway_tool_is_caught_though_the_policy_trims_it_and_no_reference_is_paid_for(desk):
+    desk.deploy(rows=600, policy="structured")
+    comparison = desk.check(code=1)["comparison"]
+    assert comparison["now"]["cost_usd"]["p95"] < comparison["accepted"]["cost_usd"]["p95"] * 2
+    assert "what shelf returns in a run rose from 2," in comparison["regressions"][-1]
+    assert "shelf" in [suspect["name"] for suspect in comparison["suspects"]]
+    assert set(Trial.objects.values_list("policy", flat=True)) == {"truncate", "structured"}
 
 
 def test_a_timestamp_in_the_instructions_is_caught_and_named(desk, admin):

@@ -46,7 +46,7 @@ def test_a_runaway_that_uses_up_the_money_is_still_named(desk, monkeypatch):
 
     found = desk.check(code=1)
     comparison = found["comparison"]
-    assert (comparison["now"]["runs"], comparison["accepted"]["runs"]) == (1, 1)
+    assert (comparison["now"]["runs"], comparison["accepted"]["runs"]) == (2, 2)
     assert comparison["suspects"][0]["name"] == "shelf"
     assert "spending limit" in found["why"]
 
@@ -72,4 +72,4 @@ def test_a_worker_that_is_killed_leaves_the_check_to_the_next(install, tmp_path)
         # Spares the wait for its lease.
         install.query("UPDATE runs_watchcheck SET lease_until_ms = 0")
         found = install.json("watch", "run", "counter")
-    assert (found["check"], found["outcome"], install.statuses()) == (1, "passed", ["completed"] * 2)
+    assert (found["check"], found["outcome"], install.statuses()) == (1, "passed", ["completed"])

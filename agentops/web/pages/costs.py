@@ -16,6 +16,7 @@ from runs.insights.costs import counting, reports
 from runs.insights.costs.charges import BOOKS
 from runs.insights.costs.export import costs_csv, steps_csv
 from runs.insights.costs.reports import CostFilter, Grouping
+from runs.money.budgets import standing
 from runs.views.listing import titles
 from runs.views.overview import header
 
@@ -56,6 +57,7 @@ def costs_page(request: Request) -> HttpResponseBase:
     named = titles(actor, list_runs(actor).filter(uid__in=[row.key for row in rows])) if by == "run" else {}
     context.update(
         by=by,
+        budgets=standing(actor.workspace),
         groupings=groupings,
         rows=[(row, named.get(row.key)) for row in rows[:PAGE_ROWS]],
         spents=rows[:PAGE_ROWS],

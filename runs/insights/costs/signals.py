@@ -1,6 +1,5 @@
 """Figures across runs that show an agent going wrong or growing dear. Each bar keeps the runs behind it."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,6 +11,7 @@ from django.db.models import Q
 from access.actors import Actor
 from access.errors import NotFound
 from runs.describing import counted, dollars
+from runs.evaluating.intervals import percentile
 from runs.finding import RunFilter, list_runs
 from runs.insights.costs.charges import Book
 from runs.insights.costs.incidents import Sign
@@ -92,11 +92,6 @@ def find_signal(name: str) -> Signal:
     if name not in SIGNALS:
         raise NotFound(f"There is no signal {name!r:.80}. They are {', '.join(SIGNALS)}.")
     return SIGNALS[name]
-
-
-def percentile(ordered: Sequence[Number], share: int) -> Number:
-    """By nearest rank, so it is always a value that some run had."""
-    return ordered[max(math.ceil(len(ordered) * share / 100), 1) - 1]
 
 
 def profiled(actor: Actor, wanted: CostFilter) -> list[Profiled]:
