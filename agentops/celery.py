@@ -1,18 +1,21 @@
 """The queue. A message is only a wake-up: losing, repeating or delaying one changes nothing."""
 
+import logging
 import threading
+import time
 
 from celery import Celery
 from django.conf import settings
-from django.db import connections
 
-from runs.engine import leases
-from runs.engine.driver import drive
-from runs.engine.session import Conduct
+from agentops.crew import Crew
 from runs.signals import run_due
 
-# A run goes to the back of the queue after this many steps, so that a long one cannot keep a thread for ever.
-SLICE_STEPS = 25
+log = logging.getLogger(__name__)
+# A woken thread works until nothing is due and wakes the others, so a longer queue would start no run sooner.
+MOST_WAKE_UPS = 100
+# How long a process sends none after the broker has failed it, so that pages and runs do not each wait to find out.
+QUIET_SECONDS = 5.0
+_REDIS_OPTIONS = {"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0}
 
 app = Celery("agentops", broker=settings.REDIS_URL or "memory://localhost", fixups=[])
 app.conf.update(
@@ -22,26 +25,35 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # The in-memory broker is polled, by default once a second.
-    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.01},
+    broker_transport_options=_REDIS_OPTIONS if settings.REDIS_URL else {"polling_interval": 0.01},
     # With Redis, take no more than there are threads for, and leave the rest to other workers.
     worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
+    task_acks_late=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )
 stopping = threading.Event()
+crew = Crew(stopping)
+_quiet_until = 0.0
 
 
-@app.task(name="agentops.advance_run")
-def advance_run(run_id: str) -> None:
-    try:
-        if not stopping.is_set() and (lease := leases.acquire(run_id)):
-            drive(lease, Conduct(slice_steps=SLICE_STEPS, stopping=stopping.is_set))
-    finally:
-        connections.close_all()
+@app.task(name="agentops.take_turns")
+def take_turns(run_id: str) -> None:
+    crew.work(run_id)
 
 
 def _wake(run_id: str, **_: object) -> None:
-    advance_run.delay(run_id)
+    global _quiet_until
+    # The in-memory queue is emptied at once into the pool's own, which has no bound.
+    if time.monotonic() < _quiet_until or not (settings.REDIS_URL or crew.has_room):
+        return
+    try:
+        with app.producer_or_acquire() as producer:
+            if producer.channel.queue_declare(app.conf.task_default_queue).message_count < MOST_WAKE_UPS:
+                take_turns.apply_async((run_id,), producer=producer)
+    except Exception as error:
+        _quiet_until = time.monotonic() + QUIET_SECONDS
+        log.warning("A wake-up could not be sent, so workers find run %s by themselves: %s", run_id, error)
 
 
 def send_wake_ups() -> None:

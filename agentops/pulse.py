@@ -3,18 +3,15 @@
 import json
 import logging
 import threading
-import time
 from pathlib import Path
 
 from access.errors import BadInput
+from agentops.beating import last_busy, stuck_threads
 from agentops.celery import stopping
 from agentops.readiness import readiness
-from agentops.worker import last_busy
 
 log = logging.getLogger(__name__)
 BEAT_SECONDS = 5.0
-# A seal of a large workspace is one chore, and may take minutes.
-STUCK_SECONDS = 600.0
 
 
 def start_pulse(path: Path) -> None:
@@ -27,7 +24,7 @@ def start_pulse(path: Path) -> None:
 
 
 def health() -> dict[str, bool]:
-    return readiness() | {name: time.monotonic() - at < STUCK_SECONDS for name, at in last_busy.copy().items()}
+    return readiness() | dict.fromkeys(last_busy.copy(), True) | dict.fromkeys(stuck_threads(), False)
 
 
 def _beat_until_stopped(path: Path) -> None:

@@ -29,6 +29,16 @@ def _positive(name: str, default: float) -> float:
     raise ImproperlyConfigured(f"{name} must be a number above 0, not {text!r}.")
 
 
+def _provider_calls(text: str) -> dict[str, int]:
+    """By endpoint; the empty name stands for each of the others."""
+    found = [re.fullmatch(r"(?:([a-z0-9_-]{1,64})=)?([0-9]{1,4})", part) for part in text.replace(",", " ").split()]
+    if not all(found):
+        raise ImproperlyConfigured(
+            f"AGENTOPS_PROVIDER_CALLS takes numbers below 10000, as in 50 or 50,spare=10, not {text!r:.80}."
+        )
+    return {one[1] or "": int(one[2]) for one in found if one}
+
+
 AGENTOPS_HOME = home_folder()
 AGENTOPS_LEASE_SECONDS = _positive("AGENTOPS_LEASE_SECONDS", 30)
 AGENTOPS_BACKOFF_SECONDS = _positive("AGENTOPS_BACKOFF_SECONDS", 0.5)
@@ -58,6 +68,10 @@ except ValueError as _error:
 AGENTOPS_DIGEST_MINUTES = _positive("AGENTOPS_DIGEST_MINUTES", 30)
 if AGENTOPS_SMTP_URL := os.environ.get("AGENTOPS_SMTP_URL", ""):
     globals().update(mail_settings(AGENTOPS_SMTP_URL, os.environ.get("AGENTOPS_MAIL_FROM", "")))
+AGENTOPS_PROVIDER_CALLS = _provider_calls(os.environ.get("AGENTOPS_PROVIDER_CALLS", ""))
+AGENTOPS_STALLED_SECONDS = _positive("AGENTOPS_STALLED_SECONDS", 1200)
+if 0 < len(AGENTOPS_METRICS_TOKEN := os.environ.get("AGENTOPS_METRICS_TOKEN", "").strip()) < 32:
+    raise ImproperlyConfigured("AGENTOPS_METRICS_TOKEN needs 32 characters or more; `openssl rand -hex 32` makes one.")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 SECRET_KEY = secret_key()
@@ -209,13 +223,16 @@ USE_I18N = False
 USE_TZ = True
 TIME_ZONE = "UTC"
 
+if (_log_format := os.environ.get("AGENTOPS_LOG_FORMAT") or "text") not in ("text", "json"):
+    raise ImproperlyConfigured(f"AGENTOPS_LOG_FORMAT must be text or json, not {_log_format!r}.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"class": "agentops.logs.Screening", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+        "text": {"class": "agentops.logs.Screening", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"class": "agentops.logs.JsonLines"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": os.environ.get("AGENTOPS_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}},
 }

@@ -4,14 +4,15 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
-from celery.worker import state as celery_state
 from django.db import DatabaseError
 
 from access.errors import Unavailable
 from access.transactions import give_back_connection
 from agentops.address import served_url
-from agentops.celery import app, send_wake_ups, stopping
+from agentops.beating import last_busy, start_beating, wait_for_leaving
+from agentops.celery import app, crew, send_wake_ups, stopping
 from evidence.search import indexing
 from runs.audit import sealing
 from runs.engine import sweeper
@@ -29,8 +30,6 @@ INDEX_SECONDS = 0.5
 RETENTION_SECONDS = 0.5
 # How long calls in flight get to end and be recorded when the process is told to stop.
 GRACE_SECONDS = 20.0
-# When each thread here last began a chore, by `time.monotonic`.
-last_busy: dict[str, float] = {}
 _checking = threading.Lock()
 
 
@@ -45,11 +44,14 @@ def start_worker(threads: int, upkeep: bool = True) -> threading.Thread:
         # The event loop that Celery uses with Redis is not woken when a pool thread becomes free.
         use_eventloop=False,
     )
+    pool: Any = controller.pool
+    crew.begin(threads, lambda work: pool.apply_async(work, callback=lambda _: None))
     consumer = threading.Thread(target=controller.start, name="celery", daemon=True)
     consumer.start()
     threading.Thread(target=_sweep_until_stopped, name="sweeper", daemon=True).start()
     # Here and not in the upkeep, as it needs a worker's keys and runs agents' tools.
     threading.Thread(target=_until_stopped, args=[_watch], name="watches", daemon=True).start()
+    start_beating("worker")
     if upkeep:
         start_upkeep()
     return consumer
@@ -57,8 +59,10 @@ def start_worker(threads: int, upkeep: bool = True) -> threading.Thread:
 
 def start_upkeep() -> None:
     """Any number of processes may do it at once."""
+    start_beating("scheduler")
     threading.Thread(target=_until_stopped, args=[_keep_up], name="upkeep", daemon=True).start()
-    # Apart from the rest, which must not wait for a slow receiver or a long trace.
+    # Apart from the rest: none of these may wait for a long seal, a slow receiver or a long trace.
+    threading.Thread(target=_until_stopped, args=[_start_schedules], name="schedules", daemon=True).start()
     threading.Thread(target=_until_stopped, args=[_notify], name="notifier", daemon=True).start()
     threading.Thread(target=_until_stopped, args=[_record_traces], name="traces", daemon=True).start()
 
@@ -67,13 +71,21 @@ def _sweep_until_stopped() -> None:
     orphans_woken = False
     while not stopping.is_set():
         orphans_woken = orphans_woken or _tried("Waking orphans", sweeper.wake_orphans)
-        _tried("The sweep", sweeper.sweep)
+        _tried("The sweep", _sweep)
         give_back_connection()
         stopping.wait(SWEEP_SECONDS)
 
 
-def _keep_up() -> None:
+def _sweep() -> None:
+    if sweeper.sweep():
+        crew.rouse()
+
+
+def _start_schedules() -> None:
     _tried("Starting schedules", starting.tick)
+
+
+def _keep_up() -> None:
     _tried("Retention", lambda: sweeping.tick(RETENTION_SECONDS))
     _tried("Sealing", sealing.tick)
     _tried("Indexing", lambda: indexing.catch_up(INDEX_SECONDS))
@@ -132,5 +144,6 @@ def _tried(name: str, chore: Callable[[], object]) -> bool:
 def wait_for_calls() -> None:
     """For after `stopping` is set. What is cut short resumes as after a crash."""
     deadline = time.monotonic() + GRACE_SECONDS
-    while (celery_state.active_requests or _checking.locked()) and time.monotonic() < deadline:
+    while (not crew.is_idle or _checking.locked()) and time.monotonic() < deadline:
         time.sleep(0.05)
+    wait_for_leaving()

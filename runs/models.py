@@ -6,7 +6,7 @@ from django.db import models
 
 from access.labels import Label
 from access.models import Workspace
-from runs.clock import as_datetime
+from runs.clock import as_datetime, back_of_the_line
 
 # How a run relates to its origin.
 FORK, VERSION, SUBTASK = "fork", "version", "subtask"
@@ -123,8 +123,8 @@ class Run(models.Model):
     lease_host = models.CharField(max_length=255, blank=True)
     lease_process = models.CharField(max_length=64, blank=True)
     lease_until_ms = models.BigIntegerField(default=0)
-    # The sweeper leaves the run alone until then.
-    wake_ms = models.BigIntegerField(default=0)
+    # Workers leave the run alone until then, and take a workspace's runs in this order: 0 goes first.
+    wake_ms = models.BigIntegerField(default=back_of_the_line)
     # The key of the hold at which it last stopped.
     held_by = models.BigIntegerField(default=0)
     # It has stopped or been rolled back, and its parent or its subtasks have yet to hear of it.
@@ -144,6 +144,11 @@ class Run(models.Model):
             models.Index(fields=["id"], condition=models.Q(owes_word=True), name="runs_owing_word"),
             models.Index(fields=["id"], condition=models.Q(counted=False), name="runs_uncounted"),
             models.Index(fields=["held_by"], condition=models.Q(status="waiting", cause="held"), name="runs_held"),
+            models.Index(
+                fields=["workspace", "wake_ms", "id"],
+                condition=models.Q(status__in=("queued", "running")),
+                name="runs_in_line",
+            ),
         ]
 
     @property
@@ -340,6 +345,7 @@ from runs.gateway import models as gateway_models  # noqa: E402, F401
 from runs.ingest.live import models as trace_models  # noqa: E402, F401
 from runs.insights.costs import models as cost_models  # noqa: E402, F401
 from runs.money import models as money_models  # noqa: E402, F401
+from runs.monitoring import models as monitoring_models  # noqa: E402, F401
 from runs.notifying import models as notifying_models  # noqa: E402, F401
 from runs.retention import models as retention_models  # noqa: E402, F401
 from runs.schedules import models as schedule_models  # noqa: E402, F401

@@ -1,5 +1,6 @@
 import compileall
 import gc
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tests.support.agents import Lab
 from tests.support.databases import empty_tables
 from tests.support.describing import describe_once
 from tests.support.processes import Install
+from tests.support.programs import free_ports, program
 from tests.support.s3 import S3Server
 from tests.support.stack import Stack
 
@@ -87,6 +89,17 @@ def s3(tmp_path):
     with closing(S3Server(tmp_path / "s3")) as server:
         server.start()
         yield server
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    [port] = free_ports(1)
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
+        assert any(b"Ready to accept" in line for line in server.stdout)
+        server.url = f"redis://127.0.0.1:{port}/0"
+        yield server
+        server.kill()
 
 
 def pytest_addoption(parser):

@@ -18,6 +18,7 @@ COMMANDS = {
     "serve": ("serving", "serve", "Start the web server, with a worker inside it."),
     "worker": ("serving", "worker", "Start a worker."),
     "scheduler": ("serving", "scheduler", "Do the upkeep for workers that leave it out."),
+    "health": ("monitoring", "health", "Show workers, the queue and the upkeep; exit 1 if something is wrong."),
     "probe": ("probing", "probe", "Say whether a server, worker or scheduler is ready."),
     "init": ("authoring", "init", "Write a working agent to edit."),
     "tool": ("authoring", "tool", "Try one tool of an agent folder."),

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 import httpx2
 
 from access.errors import Refusal
-from agentops.gateway import backstage
+from agentops.gateway import backstage, queueing
 from agentops.gateway.admitting import Admitted, Turned, admit, require_room, turned
 from agentops.web.bodies import Message, Receive, declared_size
 from runs.clock import now
@@ -59,13 +59,19 @@ async def gateway(scope: Message, receive: Receive, send: Send) -> None:
         if admitted.has_limits and scope["method"] == "POST":
             # What this caller has just spent must be on the books first.
             await backstage.in_turn(admitted.actor, require_room, admitted, body)
+        passing = _Passing()
+        async with queueing.place_in_line(scope["method"] == "POST") as ticket:
+            if ticket:
+                await _until_the_client_leaves(receive, passing, queueing.admission(ticket))
+                if passing.cut:
+                    return
+            sent_at, began = now(), time.monotonic()
+            await _until_the_client_leaves(receive, passing, _relay(scope, admitted, body, send, passing))
+            latency_ms = round((time.monotonic() - began) * 1000)
     except Refusal as refusal:
         await _refuse(send, turned(refusal))
         return
-    sent_at, began, passing = now(), time.monotonic(), _Passing()
-    await _until_the_client_leaves(receive, passing, _relay(scope, admitted, body, send, passing))
     if scope["method"] == "POST":
-        latency_ms = round((time.monotonic() - began) * 1000)
         answer = Answer(passing.status, passing.is_stream, bytes(passing.kept), latency_ms, passing.cut)
         try:
             await backstage.in_turn(

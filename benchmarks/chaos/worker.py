@@ -24,8 +24,6 @@ _IDLE_SECONDS = 0.02
 
 def work(pipe: Connection, seed: int) -> None:
     rng, writing = random.Random(seed), False
-    # There is no queue here for a woken run to wait in, so every sweep must offer it again.
-    sweeper.NUDGE_MS = 0
 
     def tell(*report: object) -> None:
         pipe.send((time.monotonic(), *report))

@@ -13,6 +13,8 @@ GRACE_SECONDS = 5.0
 class Cancellation:
     def __init__(self) -> None:
         self.at_once, self._after_grace = Abort(), Abort()
+        # In any way, at the last look.
+        self.run_has_stopped = False
         self._seen_at: float | None = None
 
     def of_call(self, effect: Effect) -> Abort:

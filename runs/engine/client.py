@@ -12,6 +12,7 @@ import openai
 
 from runs.engine.completions import Completion, Fault, refusal_of
 from runs.engine.endpoints import Endpoint
+from runs.monitoring.log_context import about_this_run
 from runs.tools.abort import Abort
 
 CONNECT_SECONDS = 10
@@ -59,7 +60,7 @@ class RemoteModel:
                 outcome.append(error)
             ended.set()
 
-        threading.Thread(target=receive, name="model-call", daemon=True).start()
+        threading.Thread(target=about_this_run(receive), name="model-call", daemon=True).start()
         try:
             with self._cancelled.reaching(ended.set):
                 ended.wait(deadline - time.monotonic())

@@ -9,8 +9,8 @@ from access.errors import Refusal
 from access.transactions import give_back_connection
 from evidence.clearance import Reader, current_reader, reading_as
 from evidence.storage import StoreDown
-from runs.clock import now_ms
-from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, relatives
+from runs.clock import back_of_the_line, now_ms
+from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, relatives, slot_waiting
 from runs.engine.cancellation import Cancellation
 from runs.engine.compacting import tend_context
 from runs.engine.holding import find_hold, stop_at
@@ -21,6 +21,7 @@ from runs.engine.session import Conduct, Session, stop
 from runs.engine.stepping import take_step
 from runs.models import SUBTASK
 from runs.money import waiting
+from runs.monitoring.log_context import about_run
 from runs.record import events as e
 from runs.record.journal import Journal, LeaseLost
 from runs.record.state import ACTIVE, ROLLED_BACK
@@ -35,6 +36,12 @@ _ELSEWHERE = "Restart the server or worker with it, or use `agentops resume` whe
 
 def drive(lease: Lease, conduct: Conduct) -> None:
     """Advances the run until it stops or its slice ends, and gives the lease back."""
+    with about_run(lease.run.uid):
+        _drive_or_fail(lease, conduct)
+        log.info("Run %s is %s after step %d.", lease.run.uid, lease.run.status, lease.run.steps)
+
+
+def _drive_or_fail(lease: Lease, conduct: Conduct) -> None:
     try:
         with leases.keeping(lease) as cancellation, reading_as(Reader()):
             try:
@@ -70,12 +77,16 @@ def _drive(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> None:
             stop(journal, "failed", lack.cause, f"In the process that took the run: {lack.why} {_ELSEWHERE}")
     last_step = state.step + conduct.slice_steps if conduct.slice_steps else None
     while True:
-        while state.status in ACTIVE and not _should_hand_back(session, last_step):
-            _advance(session)
+        try:
+            while state.status in ACTIVE and not _should_hand_back(session, last_step):
+                _advance(session)
+        finally:
+            slot_waiting.leave(session)
         with journal.commit():
             # Someone may have resumed it since the loop saw it stopped.
             if state.status not in ACTIVE or _should_hand_back(session, last_step):
-                journal.set_columns(**leases.RELEASED, wake_ms=state.retry_at_ms)
+                place = back_of_the_line() if state.status in ACTIVE else 0
+                journal.set_columns(**leases.RELEASED, wake_ms=max(state.retry_at_ms, place))
                 break
     if state.status in ACTIVE and state.retry_at_ms <= now_ms() and not conduct.stopping():
         run_due.send_robust(drive, run_id=lease.run.uid)
@@ -126,6 +137,8 @@ def _advance(session: Session) -> None:
             stop_at(journal, hold)
     elif waiting.must_wait(journal):
         waiting.begin_wait(journal)
+    elif slot_waiting.must_wait(session):
+        slot_waiting.wait(session)
     elif not (refresh_prompt(session) or tend_context(session)):
         take_step(session)
 

@@ -14,6 +14,7 @@ from evidence.writing import JSON, TEXT, Draft
 from runs.engine import crashpoints
 from runs.engine.results import Result, make_result, prepare_output
 from runs.engine.session import Session
+from runs.monitoring.log_context import about_this_run
 from runs.record import events as e
 from runs.record.journal import Entry
 from runs.record.ledger import idempotency_key
@@ -80,7 +81,7 @@ def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tup
         return dict(map(run, started, contexts))
     threads = ThreadPoolExecutor(len(started))
     try:
-        return dict(threads.map(run, started, contexts))
+        return dict(threads.map(about_this_run(run), started, contexts))
     finally:
         # Ctrl-C must not wait for the slowest tool.
         threads.shutdown(wait=False)

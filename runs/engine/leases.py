@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import DatabaseError, connections
 
 from access.transactions import give_back_connection, write_transaction
-from runs.clock import now_ms
+from runs.clock import back_of_the_line, now_ms
 from runs.engine.cancellation import Cancellation
 from runs.models import Run
 from runs.record.state import ACTIVE
@@ -99,6 +99,9 @@ def succeed(dropped: Lease) -> Lease | None:
 
 def _take(run: Run, previous: Holder) -> Lease | None:
     columns = held_by_this_process(run.fence + 1)
+    if previous == "nobody":
+        # So that its time in the line does not count as time without progress.
+        columns["wake_ms"] = back_of_the_line()
     with write_transaction():
         unchanged = Run.objects.filter(pk=run.pk, fence=run.fence, lease_until_ms=run.lease_until_ms)
         if not unchanged.update(**columns):
@@ -159,6 +162,7 @@ def _renew(held: Iterable[tuple[int, int]]) -> None:
 def _pass_on_cancels(held: dict[tuple[int, int], Cancellation]) -> None:
     statuses = dict(Run.objects.filter(pk__in=[key for key, _ in held]).values_list("pk", "status"))
     for (run_key, _), cancellation in held.items():
+        cancellation.run_has_stopped = statuses.get(run_key) not in ACTIVE
         if statuses.get(run_key) == "cancelled":
             cancellation.notice()
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from access.transactions import give_back_connection
 from compaction.prices import Usage
 from runs.clock import now, now_ms
-from runs.engine import crashpoints
+from runs.engine import crashpoints, slot_waiting
 from runs.engine.billing import bill_of
 from runs.engine.completions import Completion, Fault
 from runs.engine.endpoints import DEFAULT
@@ -56,6 +56,7 @@ def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answe
         completion = session.model.complete(body, timeout)
     except Fault as raised:
         fault, completion = raised, raised.partial or Completion()
+    slot_waiting.leave(session)
     prompt = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), 0)
     bill = bill_of(session.run.workspace, completion, fault, model, sent_at, prompt, session.count)
     return Answer(completion, fault, bill)

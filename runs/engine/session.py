@@ -25,6 +25,7 @@ from runs.engine.cancellation import Cancellation
 from runs.engine.completions import ChatModel
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import find_endpoint
+from runs.engine.slots import Ticket
 from runs.models import AgentVersion
 from runs.record import events as e
 from runs.record.journal import Journal
@@ -80,6 +81,7 @@ class Session:
         journal.followers.append(self.prompt.follow)
         # The `standing` at which `custody` last found that the run may go on.
         self.checked: tuple[int, int, str] | None = None
+        self.ticket: Ticket | None = None
 
     @property
     def standing(self) -> tuple[int, int, str]:

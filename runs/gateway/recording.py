@@ -18,6 +18,7 @@ from runs.gateway.requests import Asked, read_request, said_of
 from runs.models import SUBTASK, Run
 from runs.money import charging
 from runs.money.counting import GATEWAY
+from runs.monitoring.log_context import about_run
 from runs.record import events as e
 from runs.record.journal import Journal
 
@@ -60,7 +61,7 @@ def _record(actor: Actor, exchange: Exchange, asked: Asked) -> Run:
     else:
         digest = grouping.name_digest(actor, exchange.name) if exchange.name else None
         journal = Journal.for_new_run(actor.workspace, request_digest=digest)
-    with journal.commit():
+    with about_run(journal.run.uid), journal.commit():
         conversation = Conversation.objects.get(run=run) if run else _open(journal, actor, exchange, asked, completion)
         history = History(journal, conversation, asked)
         history.catch_up()

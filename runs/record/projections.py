@@ -2,6 +2,7 @@
 
 from runs.models import Acceptance, Attempt, InboxItem, Release, Reliance, Ruling, Run, Sighting
 from runs.money import charging
+from runs.monitoring import faults
 from runs.record import inbox_items, ledger_writing, operator_log, review_tables, sightings
 from runs.record.events import Event
 from runs.record.fold import apply
@@ -14,6 +15,7 @@ def project(run: Run, before: State, event: Event) -> None:
     _fill_tables(run, before, event)
     operator_log.project(run, before, event)
     charging.project(run, before, event)
+    faults.project(run, before, event)
 
 
 def _fill_tables(run: Run, before: State, event: Event) -> None:

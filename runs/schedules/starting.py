@@ -23,7 +23,7 @@ from runs.schedules.computed import computed_values
 from runs.schedules.models import OPEN, Outcome, Schedule, ScheduledStart
 
 log = logging.getLogger(__name__)
-# Of due schedules in one tick, so that the sweep for stalled runs, which shares its thread, is not kept waiting.
+# Of due schedules in one tick, so that starts that are under way are not kept waiting.
 BATCH = 50
 
 

@@ -41,7 +41,7 @@ LEAST_ROLE = {
         get_erasures erase find_copies get_erasure get_storage get_run_storage get_members get_audit_log
         export_audit_log get_seal get_bundle get_webhooks create_webhook pause_webhook delete_webhook test_webhook
         get_deliveries retry_delivery get_gateway set_gateway_limits save_price remove_price add_holiday remove_holiday
-        set_budget accept_watch_check
+        set_budget accept_watch_check get_health
     """,
 }
 

@@ -23,7 +23,7 @@ pytestmark = [pytest.mark.browser, needs_chromium]
 DESK, PHONE = {"width": 1360, "height": 900}, {"width": 360, "height": 740}
 # These only take a form, send a file, or lead on.
 NOT_PAGES = {
-    *("messages-download", "traces", "admin"),
+    *("messages-download", "traces", "admin", "prometheus"),
     *("start-check", "accept-check"),
     *("audit-export", "seal", "bundle"),
     *("join", "sso", "sso-callback", "switch-workspace"),

@@ -1,9 +1,6 @@
 """Servers and workers, as real processes with a real broker."""
 
-import shutil
 import signal
-import socket
-import subprocess
 
 import pytest
 
@@ -70,21 +67,8 @@ def test_a_worker_that_is_told_to_stop_records_the_call_in_flight(install, clerk
     assert clerk.payments() == ["A", "B"]
 
 
-@pytest.fixture
-def redis_url(tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        assert any(b"Ready to accept" in line for line in server.stdout)
-        yield f"redis://127.0.0.1:{port}/0"
-        server.kill()
-
-
-def test_two_workers_on_redis_share_runs_and_each_effect_happens_once(install, clerk, redis_url):
-    install.env["REDIS_URL"] = redis_url
+def test_two_workers_on_redis_share_runs_and_each_effect_happens_once(install, clerk, redis_server):
+    install.env["REDIS_URL"] = redis_server.url
     command = clerk.command(*[call("pay", invoice=f"I-{n}") for n in range(30)])
     for _ in range(3):
         install.run(*command, "--detach")

@@ -6,7 +6,7 @@ import time
 import pytest
 from django.db.migrations.recorder import MigrationRecorder
 
-from agentops import pulse, readiness, worker
+from agentops import beating, pulse, readiness
 from tests.support.agents import wait_until
 
 READY = dict.fromkeys(["database", "migrations", "broker", "blobs"], True)
@@ -46,6 +46,6 @@ def test_a_check_that_hangs_fails_and_is_not_started_again(client, admin, monkey
 
 @pytest.mark.usefixtures("admin")
 def test_a_pulse_shows_a_thread_that_is_stuck(monkeypatch):
-    monkeypatch.setitem(worker.last_busy, "sweeper", time.monotonic())
-    monkeypatch.setitem(worker.last_busy, "notifier", time.monotonic() - pulse.STUCK_SECONDS)
+    monkeypatch.setitem(beating.last_busy, "sweeper", time.monotonic())
+    monkeypatch.setitem(beating.last_busy, "notifier", time.monotonic() - beating.STUCK_SECONDS)
     assert pulse.health() == READY | {"sweeper": True, "notifier": False}

@@ -156,7 +156,7 @@ def test_a_worker_hands_the_run_back_after_a_slice_and_during_a_back_off(lab, se
     assert sweeper.sweep() == []
 
 
-def test_the_sweeper_wakes_what_is_due_or_lapsed_and_only_once_in_a_while(lab):
+def test_the_sweeper_finds_what_is_due_or_lapsed(lab):
     queued, lapsed, held, paused = (lab.start() for _ in range(4))
     leases.acquire(lapsed.uid)
     lapse(lapsed)
@@ -164,7 +164,6 @@ def test_the_sweeper_wakes_what_is_due_or_lapsed_and_only_once_in_a_while(lab):
     actions.pause(lab.actor, paused.uid)
 
     assert sorted(sweeper.sweep()) == sorted([queued.uid, lapsed.uid])
-    assert sweeper.sweep() == []
 
 
 def test_a_fault_of_ours_stops_the_run_instead_of_looping(lab, monkeypatch):

@@ -398,7 +398,6 @@ def storm_of(lab, monkeypatch, seed):
             f"{module}.new_id", lambda kind: f"{kind}_" + "".join(letters.choices(ascii_lowercase, k=12))
         )
     monkeypatch.setattr("runs.engine.requests._backoff_ms", lambda state, fault: 0)
-    monkeypatch.setattr(sweeper, "NUDGE_MS", 0)
     monkeypatch.setenv("AGENTOPS_ENDPOINT_SPARE_URL", lab.model.url)
     monkeypatch.setenv("AGENTOPS_ENDPOINT_SPARE_KEY", lab.model.api_key)
 

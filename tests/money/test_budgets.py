@@ -126,7 +126,7 @@ def test_a_new_budget_stops_a_run_under_way_and_runs_go_on_a_few_at_a_time(lab, 
         actions.start_run(admin, "clerk", "Go.", {"world": "w"})
     work()
     set_budget(admin, month_usd="")
-    assert ([len(sweeper.sweep()) for _ in range(3)], len(lab.model.requests)) == ([5, 2, 0], 2)
+    assert ([len(sweeper.sweep()) for _ in range(3)], len(lab.model.requests)) == ([5, 7, 7], 2)
 
 
 def test_without_a_budget_a_step_makes_no_query_about_money(lab, admin):

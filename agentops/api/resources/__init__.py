@@ -10,7 +10,7 @@ __all__ = ["ENDPOINTS"]
 _AREAS = (
     *("runs", "record", "evidence", "steering", "branching", "inbox", "review", "insights", "costs", "agents"),
     *("schedules", "safeguards", "retention", "members", "audit", "transcripts", "webhooks", "gateway", "prices"),
-    *("budgets", "evaluations", "watches"),
+    *("budgets", "evaluations", "watches", "health"),
 )
 for _area in _AREAS:
     import_module(f"agentops.api.resources.{_area}")

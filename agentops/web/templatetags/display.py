@@ -178,6 +178,7 @@ def admin_tabs() -> list[tuple[str, str]]:
         "budgets",
         "gateway",
         "webhooks",
+        "health",
     )
     return [(f"/admin/{page}/", page.capitalize()) for page in pages]
 

@@ -78,6 +78,7 @@ urlpatterns = [
     path("import/", upload.upload, name="upload"),
     path("", include("agentops.web.urls.audit")),
     path("", include("agentops.web.urls.money")),
+    path("", include("agentops.web.urls.monitoring")),
     path("", include("agentops.web.urls.evaluating")),
     path("", include("agentops.web.urls.costs")),
     path("", include("agentops.web.urls.watching")),
