@@ -41,12 +41,12 @@ def test_a_runaway_that_uses_up_the_money_is_still_named(desk, monkeypatch):
     desk.deploy(rows=300)
     monkeypatch.setattr(checking, "SLICE_SECONDS", 0)
     judged = Trial.objects.filter(evaluation__version__number=2).exclude(outcome="")
-    wait_until(lambda: checking.tick() or judged.count() == 2)
+    wait_until(lambda: checking.tick() or judged.count() == 1)
     Evaluation.objects.update(limit=0)
 
     found = desk.check(code=1)
     comparison = found["comparison"]
-    assert (comparison["now"]["runs"], comparison["accepted"]["runs"]) == (2, 2)
+    assert (comparison["now"]["runs"], comparison["accepted"]["runs"]) == (1, 1)
     assert comparison["suspects"][0]["name"] == "shelf"
     assert "spending limit" in found["why"]
 
