@@ -6,7 +6,7 @@ from typing import Any
 
 from django import template
 
-from agentops.web.templatetags.display import size
+from agentops.web.templatetags.display import compact, size
 from runs.insights.costs.charges import BOOKS, KINDS, ZERO, Book, Kind
 from runs.insights.costs.misses import CAUSES, Cause
 from runs.insights.costs.reports import Spent
@@ -27,7 +27,16 @@ def book_name(book: Book) -> str:
 
 @register.filter("in_words")
 def as_words(value: Number, unit: Unit) -> str:
-    return size(int(value)) if unit == "bytes" else in_words(value, unit)
+    if unit in ("bytes", "tokens"):
+        return size(int(value)) if unit == "bytes" else compact(int(value))
+    return in_words(value, unit)
+
+
+@register.filter
+def aligned(amount: Decimal, dearest: Decimal) -> str:
+    """All amounts of a table have the same places: enough for three digits of the dearest."""
+    places = max(2, 2 - dearest.adjusted()) if dearest else 4
+    return f"${amount:,.{places}f}" if round(amount, places) or not amount else f"<${Decimal(1).scaleb(-places):f}"
 
 
 @register.filter

@@ -16,11 +16,9 @@ from runs.models import Run
 register = template.Library()
 
 _HEIGHT = 240
-_LINE = 15
-# More names than this would hide the points, which the table numbers too.
-_MOST_NAMED = 10
+_LINE = 16
 # How near two points are, in percent of the width, when their names would meet.
-_NEAR = 22
+_NEAR = 14
 
 
 @register.filter
@@ -52,33 +50,30 @@ def scatter(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     shown = [(n, one) for n, one in enumerate(outcomes, 1) if not one.problem and any(one.tally.found())]
     if not shown:
         return {}
-    dearest = max(one.total_usd for _, one in shown) * Decimal("1.08") or Decimal(1)
+    costs = [one.total_usd for _, one in shown]
+    cheapest, dearest = min(costs) * Decimal("0.9"), max(costs) * Decimal("1.05") or Decimal(1)
     shares = {n: [100 * count / sum(one.tally.found()) for count in one.tally.found()] for n, one in shown}
     lowest = next(low for low in (96, 92, 80, 60, 0) if low <= min(share[0] for share in shares.values()))
 
     def height(share: float) -> int:
         return round(_HEIGHT * (100 - share) / (100 - lowest))
 
-    points: list[dict[str, Any]] = []
-    for number, outcome in sorted(shown, key=lambda pair: -shares[pair[0]][0]):
-        x, (present, near, _) = float(100 * outcome.total_usd / dearest), shares[number]
-        name_y = max([height(present), *(p["name_y"] + _LINE for p in points if abs(p["left"] - x) < _NEAR)])
-        points.append(
-            {
-                "number": number,
-                "outcome": outcome,
-                "left": x,
-                "x": f"{x:.2f}%",
-                "y": height(present),
-                "reach_y": height(present + near) if near else None,
-                "name_y": name_y,
-                "on_left": x > 60,
-            }
+    span = dearest - cheapest
+    places = {n: (float(100 * (one.total_usd - cheapest) / span), height(shares[n][0])) for n, one in shown}
+    points = []
+    for number, outcome in shown:
+        (x, y), (present, near, _) = places[number], shares[number]
+        crowded = any(
+            abs(left - x) < _NEAR and abs(top - y) < _LINE for n, (left, top) in places.items() if n != number
         )
+        reach_y = height(present + near) if near else None
+        place = {"x": f"{x:.2f}%", "y": y, "reach_y": reach_y, "named": not crowded, "on_left": x > 60}
+        points.append({"number": number, "outcome": outcome, **place})
     return {
         "points": points,
-        "named": len(points) <= _MOST_NAMED,
         "height": _HEIGHT,
         "levels": [(f"{share:g}%", height(share)) for share in (100 - n * (100 - lowest) / 4 for n in range(5))],
-        "ticks": [(dearest * n / 2, f"{50 * n}%", anchor) for n, anchor in enumerate(("start", "middle", "end"))],
+        "ticks": [
+            (cheapest + span * n / 2, f"{50 * n}%", anchor) for n, anchor in enumerate(("start", "middle", "end"))
+        ],
     }

@@ -196,7 +196,7 @@ SIGNALS = {
     ),
     "context_size": Signal(
         "Context size by stage",
-        "The largest request of each stage, which a milestone ends.",
+        "Tokens in the largest request of each stage.",
         "tokens",
         "spread",
         _stages,

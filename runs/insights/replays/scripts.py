@@ -147,6 +147,8 @@ class RecordedScript:
                 yield self._returned(event, payload, message)
             case e.MessageAdded() if message and not _is_policys(payload):
                 yield Said(message)
+            case e.FindingRejected(size=size) | e.Answered(size=size) | e.ApprovalDecided(approved=False, size=size):
+                yield Ruled(render([event.span(size)], self._texts))
             case e.RolledBack():
                 self._back_to = payload.to
             case e.EpochStarted() if not payload.is_compaction:
