@@ -132,6 +132,7 @@ ON_SQLITE_ALONE = (
     *("cli/test_serving.py::test_the_demo", "engine/test_context.py::test_no_summary", "engine/test_faults.py"),
     *("engine/test_guards.py", "standin/", "web/test_access.py", "web/test_evidence.py::test_paging"),
     "web/test_viewer.py",
+    *("monitoring/test_logs.py", "monitoring/test_workers.py"),
     *("demo/test_suite.py", "watching/test_workers.py::test_a_worker"),
     # The last starts a PostgreSQL server of its own, on which it does what the first two do.
     *("audit/test_backups.py", "deploying/test_bucket.py", "deploying/test_moving.py"),

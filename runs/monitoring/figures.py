@@ -22,7 +22,7 @@ _SINCE = Greatest("updated_ms", "wake_ms")
 
 
 @dataclass(frozen=True)
-class Errors:
+class ProviderErrors:
     endpoint: str
     cause: str
     count: int
@@ -30,7 +30,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Calls:
+class ProviderCalls:
     endpoint: str
     limit: int
     in_flight: int
@@ -68,16 +68,19 @@ def by_workspace(runs: QuerySet[Run]) -> dict[int, tuple[int, float]]:
     return {workspace: (count, max(now_ms() - oldest, 0) / 1000) for workspace, count, oldest in rows}
 
 
-def provider_errors(workspaces: QuerySet[Workspace]) -> list[Errors]:
+def provider_errors(workspaces: QuerySet[Workspace]) -> list[ProviderErrors]:
     recent = ProviderFault.objects.filter(workspace__in=workspaces, at_ms__gte=now_ms() - HOUR_MS)
     rows = recent.values_list("endpoint", "cause").annotate(count=Count("pk"), latest=Max("at_ms"))
     ordered = rows.order_by("-count", "endpoint", "cause")
-    return [Errors(endpoint, cause, count, as_datetime(latest)) for endpoint, cause, count, latest in ordered]
+    return [ProviderErrors(endpoint, cause, count, as_datetime(latest)) for endpoint, cause, count, latest in ordered]
 
 
-def provider_calls() -> list[Calls]:
+def provider_calls() -> list[ProviderCalls]:
     """Of the endpoints that have a limit, for every workspace together."""
     live = ProviderTicket.objects.filter(until_ms__gte=now_ms())
     lines = {name: (slots.limit_of(name), 0) for name in endpoint_names() if slots.limit_of(name)}
     lines |= {row[0]: row[1:] for row in live.values_list("endpoint").annotate(Max("slots"), Count("pk"))}
-    return [Calls(name, limit, min(size, limit), max(size - limit, 0)) for name, (limit, size) in sorted(lines.items())]
+    return [
+        ProviderCalls(name, limit, min(size, limit), max(size - limit, 0))
+        for name, (limit, size) in sorted(lines.items())
+    ]

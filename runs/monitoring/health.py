@@ -12,7 +12,7 @@ from runs.describing import counted
 from runs.monitoring import figures
 from runs.monitoring.backlogs import Backlog, backlogs
 from runs.monitoring.faults import BLOCKING
-from runs.monitoring.figures import Calls, Errors, StillRun
+from runs.monitoring.figures import ProviderCalls, ProviderErrors, StillRun
 from runs.monitoring.heartbeats import Process, processes
 
 MOST_LISTED = 20
@@ -23,7 +23,7 @@ MANY_ERRORS = 20
 
 
 @dataclass(frozen=True)
-class Problem:
+class HealthProblem:
     code: str
     message: str
 
@@ -35,10 +35,10 @@ class Health:
     oldest_queued: StillRun | None
     stalled_runs: int
     longest_stalled: list[StillRun]
-    provider_errors: list[Errors]
-    provider_calls: list[Calls]
+    provider_errors: list[ProviderErrors]
+    provider_calls: list[ProviderCalls]
     backlogs: list[Backlog]
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[HealthProblem] = field(default_factory=list)
     ok: bool = True
 
 
@@ -61,30 +61,34 @@ def health_of(actor: Actor) -> Health:
     return health
 
 
-def _of_processes(known: list[Process]) -> Iterator[Problem]:
+def _of_processes(known: list[Process]) -> Iterator[HealthProblem]:
     alive = [one for one in known if one.alive]
     if not any(one.role == "worker" for one in alive):
-        yield Problem("no_worker", "No worker is running. Start `agentops worker`, or `agentops serve`.")
+        yield HealthProblem("no_worker", "No worker is running. Start `agentops worker`, or `agentops serve`.")
     if not any(one.role == "scheduler" for one in alive):
-        yield Problem("no_scheduler", "Nothing does the upkeep. Start `agentops scheduler`.")
+        yield HealthProblem("no_scheduler", "Nothing does the upkeep. Start `agentops scheduler`.")
     for one in alive:
         if one.stuck:
             where = f"process {one.pid} on {one.host}"
-            yield Problem("stuck_chore", f"In {where}, a chore has not ended for 10 minutes: {', '.join(one.stuck)}.")
+            yield HealthProblem(
+                "stuck_chore", f"In {where}, a chore has not ended for 10 minutes: {', '.join(one.stuck)}."
+            )
 
 
-def _of_work(health: Health) -> Iterator[Problem]:
+def _of_work(health: Health) -> Iterator[HealthProblem]:
     moment, limit = now(), settings.AGENTOPS_STALLED_SECONDS
     too_long = f"over {limit / 60:.0f} minutes" if limit >= 120 else f"over {limit:g} s"
     if (oldest := health.oldest_queued) and (moment - oldest.since).total_seconds() > limit:
-        yield Problem("long_queue", f"Run {oldest.run} has waited {too_long} for a worker.")
+        yield HealthProblem("long_queue", f"Run {oldest.run} has waited {too_long} for a worker.")
     if health.stalled_runs:
-        yield Problem("stalled_runs", f"No progress for {too_long} in {counted(health.stalled_runs, 'run')}.")
+        yield HealthProblem("stalled_runs", f"No progress for {too_long} in {counted(health.stalled_runs, 'run')}.")
     for errors in health.provider_errors:
         still_coming = (moment - errors.latest).total_seconds() < STILL_COMING_SECONDS
         if still_coming and (errors.cause in BLOCKING or errors.count >= MANY_ERRORS):
             failed = f"{counted(errors.count, 'request')} to the endpoint {errors.endpoint} failed"
-            yield Problem("provider_errors", f"In the last hour, {failed} as {errors.cause}.")
+            yield HealthProblem("provider_errors", f"In the last hour, {failed} as {errors.cause}.")
     for one in health.backlogs:
         if one.late_seconds and one.late_seconds > LATE_CHORE_SECONDS:
-            yield Problem("late_chore", f"The upkeep of {one.chore} is {one.late_seconds / 60:,.0f} minutes behind.")
+            yield HealthProblem(
+                "late_chore", f"The upkeep of {one.chore} is {one.late_seconds / 60:,.0f} minutes behind."
+            )
