@@ -1,21 +1,27 @@
 """Each run has a process and a database of its own, and moves only when told, so that runs can take short turns."""
 
+import cProfile
 import multiprocessing
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Protocol
 
-from benchmarks import contenders
+from benchmarks import contenders, stores
+from benchmarks.databases import new_database
 from benchmarks.timing import Stopwatch, Time
 
 # The first step pays for late imports and for starting the tool's process.
 WARM_UP_STEPS = 1
-_SYNCHRONOUS = ("OFF", "NORMAL", "FULL", "EXTRA")
+
+
+@dataclass(frozen=True)
+class Track:
+    database: str
+    log: Path
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,10 @@ class Task:
     folder: Path
     log: Path
     steps: int
+    # Of its PostgreSQL database; empty for SQLite.
+    url: str = ""
+    # Where to write a profile of its timed steps.
+    profile: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -34,45 +44,48 @@ class Lap:
 @dataclass(frozen=True)
 class Stored:
     megabytes: float
+    # After the first step: the schema, nearly empty.
+    megabytes_at_start: float
     journal: str
 
 
 class Pace:
     """The run's end of the pipe. A contender calls it whenever its model is asked for a step."""
 
-    def __init__(self, pipe: Connection, steps: int) -> None:
-        self._pipe, self._steps = pipe, steps
+    def __init__(self, pipe: Connection, task: Task) -> None:
+        self._pipe, self._steps, self._profile = pipe, task.steps, task.profile
+        self._profiler = cProfile.Profile()
         self._first = self._goal = WARM_UP_STEPS
         self._stopwatch = Stopwatch()
 
     def __call__(self, done: int, may_pause: bool = True) -> None:
+        if self._profile and done == self._steps:
+            self._profiler.dump_stats(self._profile)
         if done in (WARM_UP_STEPS, self._steps) or (may_pause and done >= self._goal):
             self._pipe.send(Lap(done - self._first, self._stopwatch.read()))
             self._first, self._goal = done, done + self._pipe.recv()
+            if self._profile and done == WARM_UP_STEPS:
+                self._profiler.enable()
             self._stopwatch = Stopwatch()
 
 
 class Contender(Protocol):
-    database: Path
-
-    def run(self, pace: Pace) -> tuple[str, str]:
-        """Takes every step, and returns `durability` of the connection that wrote them."""
+    def run(self, pace: Pace) -> str:
+        """Takes every step, and returns `durable_journal` of the connection that wrote them."""
 
     def time_loads(self) -> list[Time]:
         """One for each place that a resume could start from, where the place matters."""
 
 
-def durability(connection: sqlite3.Connection) -> tuple[str, str]:
-    (journal,) = connection.execute("PRAGMA journal_mode").fetchone()
-    (synchronous,) = connection.execute("PRAGMA synchronous").fetchone()
-    return journal.upper(), _SYNCHRONOUS[synchronous]
-
-
 class Lane:
-    def __init__(self, pipe: Connection, steps: int) -> None:
-        self._pipe, self.steps = pipe, steps
-        pipe.recv()
-        self.done = WARM_UP_STEPS
+    def __init__(self, pipe: Connection, task: Task) -> None:
+        self._pipe, self._task, self.steps = pipe, task, task.steps
+        self.done, self._megabytes_at_start = 0, 0.0
+
+    def warm_up(self) -> None:
+        """Apart from opening, so that lanes start up together."""
+        self._pipe.recv()
+        self.done, self._megabytes_at_start = WARM_UP_STEPS, stores.megabytes(self._task.folder, self._task.url)
 
     def advance(self, steps: int) -> Lap:
         """Goes on to the first place, at least this far ahead, where the contender may pause."""
@@ -83,8 +96,9 @@ class Lane:
     def finish(self) -> Stored:
         while self.done < self.steps:
             self.advance(self.steps)
-        stored: Stored = self._ask(1)
-        return stored
+        journal = self._ask(1)
+        stores.vacuum(self._task.url)
+        return Stored(stores.megabytes(self._task.folder, self._task.url), self._megabytes_at_start, journal)
 
     def time_loads(self) -> list[Time]:
         times: list[Time] = self._ask(1)
@@ -96,32 +110,26 @@ class Lane:
 
 
 @contextmanager
-def open_lane(contender: str, log: Path, steps: int) -> Iterator[Lane]:
+def open_lane(contender: str, track: Track, steps: int, profile: Path | None = None) -> Iterator[Lane]:
     processes = multiprocessing.get_context("spawn")
     ours, theirs = processes.Pipe()
-    with tempfile.TemporaryDirectory(dir=log.parent) as folder:
-        process = processes.Process(target=_serve, args=[contender, Task(Path(folder), log, steps), theirs])
+    with tempfile.TemporaryDirectory(dir=track.log.parent) as folder, new_database(track.database) as url:
+        task = Task(Path(folder), track.log, steps, url, profile)
+        process = processes.Process(target=_serve, args=[contender, task, theirs])
         process.start()
         theirs.close()
         try:
-            yield Lane(ours, steps)
+            yield Lane(ours, task)
         finally:
             process.kill()
             process.join()
 
 
 def _serve(name: str, task: Task, pipe: Connection) -> None:
-    contender: Contender = contenders.load(name, task.folder)(task)
-    journal, synchronous = contender.run(Pace(pipe, task.steps))
-    if synchronous != "FULL":
-        raise RuntimeError(f"{name} wrote with synchronous={synchronous}, so its times cannot be compared.")
-    with closing(sqlite3.connect(contender.database)) as connection:
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    pipe.send(Stored(_megabytes(task.folder), journal))
+    contender: Contender = contenders.load(name, task.folder, task.url)(task)
+    try:
+        pipe.send(contender.run(Pace(pipe, task)))
+    except stores.NotDurable as fault:
+        raise SystemExit(f"{name} cannot be compared with the others. {fault}") from None
     while pipe.recv():
         pipe.send(contender.time_loads())
-
-
-def _megabytes(folder: Path) -> float:
-    files = [path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("-shm")]
-    return sum(path.stat().st_size for path in files) / 1e6

@@ -1,15 +1,20 @@
 """The two experiments: every contender side by side, and a long run beside a short one."""
 
+import io
+import pstats
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
-from benchmarks.lanes import Lane, Lap, Stored, open_lane
+from benchmarks.contenders import OURS
+from benchmarks.lanes import Lane, Lap, Stored, Track, open_lane
 from benchmarks.timing import Time, median, total
 
 TURN_STEPS = 100
 LOAD_REPEATS = 3
+# A load that takes longer is steady enough to be timed once.
+SLOW_LOAD_MS = 500
+PROFILE_LINES = 45
 YOUNG_STEP = 100
 # A window is a whole epoch of ours, which is a little longer than this, or this many steps of a peer's.
 WINDOW_STEPS = 20
@@ -32,9 +37,11 @@ class Figures:
     load: Load
 
 
-def side_by_side(log: Path, steps: Mapping[str, int]) -> dict[str, Figures]:
+def side_by_side(track: Track, steps: Mapping[str, int]) -> dict[str, Figures]:
     with ExitStack() as stack:
-        lanes = [stack.enter_context(open_lane(name, log, count)) for name, count in steps.items()]
+        lanes = [stack.enter_context(open_lane(name, track, count)) for name, count in steps.items()]
+        for lane in lanes:
+            lane.warm_up()
         laps: dict[Lane, list[Lap]] = {lane: [] for lane in lanes}
         for goal in range(TURN_STEPS, max(steps.values()) + TURN_STEPS, TURN_STEPS):
             for lane in lanes:
@@ -43,9 +50,11 @@ def side_by_side(log: Path, steps: Mapping[str, int]) -> dict[str, Figures]:
         return dict(zip(steps, _figures(laps), strict=True))
 
 
-def short_and_long(log: Path, name: str, short_steps: int, long_steps: int) -> tuple[Figures, Figures]:
+def short_and_long(track: Track, name: str, short_steps: int, long_steps: int) -> tuple[Figures, Figures]:
     """The steps are timed early in the short run and at the end of the long one, in alternating windows."""
-    with open_lane(name, log, short_steps) as short, open_lane(name, log, long_steps) as long:
+    with open_lane(name, track, short_steps) as short, open_lane(name, track, long_steps) as long:
+        short.warm_up()
+        long.warm_up()
         long.advance(long_steps - LAST_STEPS - long.done)
         short.advance(YOUNG_STEP - short.done)
         laps: dict[Lane, list[Lap]] = {short: [], long: []}
@@ -57,13 +66,25 @@ def short_and_long(log: Path, name: str, short_steps: int, long_steps: int) -> t
         return early, late
 
 
+def profile(track: Track, steps: int) -> str:
+    path, text = track.log.with_name("steps.profile"), io.StringIO()
+    with open_lane(OURS, track, steps, path) as lane:
+        lane.warm_up()
+        lane.finish()
+    stats = pstats.Stats(str(path), stream=text).strip_dirs()
+    for order in ("cumulative", "tottime"):
+        stats.sort_stats(order).print_stats(PROFILE_LINES)
+    return text.getvalue()
+
+
 def _figures(laps: Mapping[Lane, Sequence[Lap]]) -> list[Figures]:
     stored = {lane: lane.finish() for lane in laps}
-    loads = [{lane: lane.time_loads() for lane in laps} for _ in range(LOAD_REPEATS)]
-    return [
-        Figures(lane.steps, _a_step(laps[lane]), stored[lane], _load([repeat[lane] for repeat in loads]))
-        for lane in laps
-    ]
+    loads: dict[Lane, list[list[Time]]] = {lane: [] for lane in laps}
+    for _ in range(LOAD_REPEATS):
+        for lane, repeats in loads.items():
+            if not repeats or min(time.wall_ms for time in repeats[0]) < SLOW_LOAD_MS:
+                repeats.append(lane.time_loads())
+    return [Figures(lane.steps, _a_step(laps[lane]), stored[lane], _load(loads[lane])) for lane in laps]
 
 
 def _a_step(laps: Sequence[Lap]) -> Time:

@@ -6,7 +6,10 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 
-from benchmarks.contenders import FLOOR, LANGGRAPH_DELTAS, OURS, OURS_FULL
+import psycopg
+
+from benchmarks.contenders import DBOS_TUNED, LANGGRAPH_DELTAS, LANGGRAPH_SNAPSHOTS, OURS
+from benchmarks.databases import POSTGRESQL
 from benchmarks.measuring import Figures, median_of
 from benchmarks.timing import Time
 
@@ -14,15 +17,20 @@ Rounds = Mapping[str, Sequence[Figures]]
 Growth = Mapping[str, tuple[Figures, Figures]]
 
 
-def report(rounds: Rounds, growth: Growth) -> str:
-    return "\n\n".join([_setting(), _side_by_side(rounds), _growth(growth), _targets(rounds, growth)])
+def report(database: str, rounds: Rounds, growth: Growth) -> str:
+    tables = [_side_by_side(rounds), *([_growth(growth)] if growth else []), _targets(rounds, growth)]
+    return "\n\n".join([_setting(database), *tables])
 
 
-def _setting() -> str:
-    peers = ", ".join(f"{name} {version(name)}" for name in ("langgraph", "langgraph-checkpoint-sqlite", "dbos"))
+def _setting(database: str) -> str:
+    saver, engine = "sqlite", f"SQLite {sqlite3.sqlite_version}"
+    if database == POSTGRESQL:
+        with psycopg.connect(os.environ["TEST_DATABASE_URL"]) as server:
+            saver, engine = "postgres", f"PostgreSQL {server.info.parameter_status('server_version')}"
+    peers = ", ".join(f"{name} {version(name)}" for name in ("langgraph", f"langgraph-checkpoint-{saver}", "dbos"))
     return (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()},"
-        f" SQLite {sqlite3.sqlite_version}, {peers}. Times are wall ms, with CPU ms in brackets."
+        f" {engine}, {peers}. Times are wall ms, with CPU ms in brackets."
     )
 
 
@@ -36,13 +44,15 @@ def _side_by_side(rounds: Rounds) -> str:
                 f"{figures.steps:,}",
                 figures.stored.journal,
                 _time(figures.step),
-                f"{_number(min(walls))} to {_number(max(walls))}",
+                f"{_number(min(walls))} to {_number(max(walls))}" if len(walls) > 1 else "",
                 f"{figures.stored.megabytes:,.2f}",
+                f"{figures.stored.megabytes_at_start:,.2f}",
                 _time(figures.load.mean),
                 _time(figures.load.slowest) if figures.load.slowest != figures.load.mean else "",
             ]
         )
-    return _table(["", "Steps", "Journal", "A step", "Range of rounds", "MB", "Load", "Slowest load"], rows)
+    heading = ["", "Steps", "Journal", "A step", "Range of rounds", "MB", "MB at step 1", "Load", "Slowest load"]
+    return _table(heading, rows)
 
 
 def _growth(growth: Growth) -> str:
@@ -56,22 +66,29 @@ def _growth(growth: Growth) -> str:
 
 def _targets(rounds: Rounds, growth: Growth) -> str:
     medians = {name: median_of(each) for name, each in rounds.items()}
-    ours, (early, late) = medians[OURS], growth[OURS]
-    peers = [name for name in medians if name not in (OURS, OURS_FULL, FLOOR) and medians[name].steps == ours.steps]
+    ours, peers = medians[OURS], (LANGGRAPH_DELTAS, LANGGRAPH_SNAPSHOTS, DBOS_TUNED)
     quickest = min(peers, key=lambda name: medians[name].step.wall_ms)
     smallest = min(peers, key=lambda name: medians[name].stored.megabytes)
     readiest = min(peers, key=lambda name: medians[name].load.mean.wall_ms)
     size = ours.stored.megabytes / medians[smallest].stored.megabytes
+    grown = {name: one.stored.megabytes - one.stored.megabytes_at_start for name, one in medians.items()}
+    leanest = min(peers, key=lambda name: grown[name])
+    added = grown[OURS] / grown[leanest]
     rows = [
         _target("A step", quickest, 0.75, ours.step, medians[quickest].step),
-        _target(f"Step {late.steps:,}", "our step 100", 1.2, late.step, early.step),
         ["Storage, with the search index", smallest, "0.75", f"{size:.2f}", _verdict(size, 0.75)],
+        ["The same, without the empty schemas", leanest, "0.75", f"{added:.2f}", _verdict(added, 0.75)],
         *(
             _target(f"Load at {ours.steps:,}", name, 0.1, ours.load.mean, medians[name].load.mean)
             for name in dict.fromkeys([readiest, LANGGRAPH_DELTAS])
         ),
-        _target(f"Load at {late.steps:,}", f"our load at {early.steps:,}", 1, late.load.mean, early.load.mean),
     ]
+    if growth:
+        early, late = growth[OURS]
+        rows += [
+            _target(f"Step {late.steps:,}", "our step 100", 1.2, late.step, early.step),
+            _target(f"Load at {late.steps:,}", f"our load at {early.steps:,}", 1, late.load.mean, early.load.mean),
+        ]
     return _table(["Target", "Against", "At most", "Reached", ""], rows)
 
 

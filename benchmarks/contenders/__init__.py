@@ -10,9 +10,9 @@ OURS_FULL = "AgentOps, full path"
 LANGGRAPH_DELTAS = "LangGraph, deltas only"
 LANGGRAPH_SNAPSHOTS = "LangGraph, deltas and snapshots"
 LANGGRAPH_DEFAULT = "LangGraph, default"
-DBOS_TUNED = "DBOS, WAL and JSON"
+DBOS_TUNED = "DBOS, tuned"
 DBOS_DEFAULT = "DBOS, default"
-FLOOR = "Floor: sqlite3 and zstd"
+FLOOR = "Floor: the driver and zstd"
 
 CLASSES = {
     OURS: "ours:InProcess",
@@ -28,11 +28,12 @@ CLASSES = {
 _FOREIGN_SETTINGS = ("AGENTOPS_", "DATABASE_URL", "REDIS_URL", "DEEPSEEK_", "DBOS", "LANGCHAIN_", "LANGSMITH_", "OTEL_")
 
 
-def load(name: str, folder: Path) -> Any:
+def load(name: str, folder: Path, url: str = "") -> Any:
     for variable in [variable for variable in os.environ if variable.startswith(_FOREIGN_SETTINGS)]:
         del os.environ[variable]
     os.environ.update(
         AGENTOPS_HOME=str(folder),
+        DATABASE_URL=url,
         LANGSMITH_TRACING="false",
         # Otherwise a DeltaChannel takes a snapshot every 5,000 supersteps, whatever its own frequency.
         LANGGRAPH_DELTA_MAX_SUPERSTEPS_SINCE_SNAPSHOT=str(10**9),

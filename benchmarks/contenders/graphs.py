@@ -1,18 +1,19 @@
-"""LangGraph: a model node and a tool node, checkpointed by its SqliteSaver."""
+"""LangGraph: a model node and a tool node, checkpointed by its SqliteSaver or PostgresSaver."""
 
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from typing import Annotated, Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels.delta import DeltaChannel
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Durability
 
 from benchmarks import workload
-from benchmarks.lanes import Pace, Task, durability
+from benchmarks.lanes import Pace, Task
+from benchmarks.stores import durable_journal
 from benchmarks.timing import Stopwatch, Time
 from benchmarks.workload import Message
 
@@ -40,10 +41,17 @@ class Default:
     resume_points: Sequence[int] = (0,)
 
     def __init__(self, task: Task) -> None:
-        self.database = task.folder / "langgraph.sqlite3"
+        self._task, self._open = task, ExitStack()
         self._pages = workload.read_pages(task.log, task.steps)
+        self._saver = self._connect()
+        self._saver.setup()
 
-    def run(self, pace: Pace) -> tuple[str, str]:
+    def _connect(self) -> Any:
+        if self._task.url:
+            return self._open.enter_context(PostgresSaver.from_conn_string(self._task.url))
+        return self._open.enter_context(SqliteSaver.from_conn_string(str(self._task.folder / "langgraph.sqlite3")))
+
+    def run(self, pace: Pace) -> str:
         steps, opening = len(self._pages), workload.opening()
 
         def pages_read(state: Any) -> int:
@@ -64,23 +72,22 @@ class Default:
         builder.add_edge(START, "model")
         builder.add_conditional_edges("model", lambda state: "tool" if pages_read(state) < steps else END)
         builder.add_edge("tool", "model")
-        with SqliteSaver.from_conn_string(str(self.database)) as saver:
-            self._graph = builder.compile(checkpointer=saver)
-            self._graph.invoke({"messages": opening}, THREAD, durability=self.mode)
-            pace(steps)
-            return durability(saver.conn)
+        self._graph = builder.compile(checkpointer=self._saver)
+        self._graph.invoke({"messages": opening}, THREAD, durability=self.mode)
+        pace(steps)
+        return durable_journal(self._saver.conn)
 
     def time_loads(self) -> list[Time]:
-        with closing(sqlite3.connect(self.database)) as connection:
-            newest = connection.execute("SELECT checkpoint_id FROM checkpoints ORDER BY 1 DESC").fetchall()
-        return [self._time_load(newest[back][0], back) for back in self.resume_points]
+        rows = self._saver.conn.execute("SELECT checkpoint_id FROM checkpoints ORDER BY 1 DESC").fetchall()
+        newest = [row["checkpoint_id" if self._task.url else 0] for row in rows]
+        return [self._time_load(newest[back], back) for back in self.resume_points]
 
     def _time_load(self, checkpoint_id: str, back: int) -> Time:
         stopwatch = Stopwatch()
-        with SqliteSaver.from_conn_string(str(self.database)) as saver:
-            self._graph.checkpointer = saver
-            state = self._graph.get_state({"configurable": {**THREAD["configurable"], "checkpoint_id": checkpoint_id}})
-            time = stopwatch.read()
+        if not self._task.url:
+            self._graph.checkpointer = self._connect()
+        state = self._graph.get_state({"configurable": {**THREAD["configurable"], "checkpoint_id": checkpoint_id}})
+        time = stopwatch.read()
         assert len(state.values["messages"]) == len(workload.opening()) + 2 * len(self._pages) + 1 - back
         return time
 

@@ -4,13 +4,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import connection
 
 from access.actors import command_line_actor
 from benchmarks import workload
 from benchmarks.contenders import models
-from benchmarks.lanes import Pace, Task, durability
+from benchmarks.lanes import Pace, Task
+from benchmarks.stores import durable_journal
 from benchmarks.timing import Stopwatch, Time
 from evidence.search import indexing
 from runs import actions
@@ -62,10 +62,9 @@ class PagesInMemory:
 
 class InProcess:
     def __init__(self, task: Task) -> None:
-        self.database = Path(settings.DATABASES["default"]["NAME"])
         self._task = task
 
-    def run(self, pace: Pace) -> tuple[str, str]:
+    def run(self, pace: Pace) -> str:
         run = self._start()
         drive(Lease(run, run.fence, "nobody"), self._conduct(pace))
         self._run = Run.objects.get(pk=run.pk)
@@ -75,7 +74,7 @@ class InProcess:
         assert all(isinstance(result, e.ToolResult) and result.size == workload.PAGE_BYTES for result in results)
         # A worker does this beside the steps. It is not timed, and its size counts.
         indexing.catch_up()
-        return durability(connection.connection)
+        return durable_journal(connection.connection)
 
     def time_loads(self) -> list[Time]:
         """A load costs more as its epoch fills, so there is one for each step of the last whole epoch."""
@@ -84,7 +83,8 @@ class InProcess:
         return [self._time_load(reply) for reply in replies]
 
     def _time_load(self, reply: e.Event) -> Time:
-        connection.close()
+        if not self._task.url:
+            connection.close()
         stopwatch = Stopwatch()
         run = Run.objects.select_related("workspace").get(uid=self._run.uid)
         # As if the driver had died just before this reply.

@@ -7,7 +7,8 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
 from sqlalchemy import Connection, Engine, event
 
 from benchmarks import workload
-from benchmarks.lanes import Pace, Task, durability
+from benchmarks.lanes import Pace, Task
+from benchmarks.stores import durable_journal
 from benchmarks.timing import Stopwatch, Time
 from benchmarks.workload import Message
 
@@ -18,13 +19,13 @@ class Default:
     tuning: DBOSConfig = {}
 
     def __init__(self, task: Task) -> None:
-        self.database = task.folder / "dbos.sqlite3"
+        self._url, self._file = task.url, task.folder / "dbos.sqlite3"
         self._pages = workload.read_pages(task.log, task.steps)
         self._replay = Time(0, 0)
 
-    def run(self, pace: Pace) -> tuple[str, str]:
+    def run(self, pace: Pace) -> str:
         steps = len(self._pages)
-        url = f"sqlite:///{self.database}"
+        url = self._url or f"sqlite:///{self._file}"
         quiet: DBOSConfig = {"enable_otlp": False, "log_level": "ERROR"}
         DBOS(config={"name": "benchmark", "system_database_url": url, **quiet, **self.tuning})
         engine = _launch()
@@ -42,7 +43,8 @@ class Default:
 
         @DBOS.workflow()
         def agent() -> None:
-            engine.dispose()
+            if not self._url:
+                engine.dispose()
             stopwatch = Stopwatch()
             messages = workload.opening()
             for _ in range(steps):
@@ -55,8 +57,8 @@ class Default:
         with SetWorkflowID(WORKFLOW_ID):
             agent()
         with closing(engine.raw_connection()) as connection:
-            assert isinstance(connection.driver_connection, sqlite3.Connection)
-            return durability(connection.driver_connection)
+            assert connection.driver_connection
+            return durable_journal(connection.driver_connection)
 
     def time_loads(self) -> list[Time]:
         """A fork replays recorded steps as a recovery does. Only the replay is timed, not the copy or the queue."""
@@ -65,14 +67,15 @@ class Default:
 
 
 class Tuned(Default):
-    # The default, pickle in base64, is a third larger.
-    tuning: DBOSConfig = {"serializer": DBOSPortableJSONSerializer()}
+    # The default, pickle in base64, is a third larger. The ping is a round trip before each query.
+    tuning: DBOSConfig = {"serializer": DBOSPortableJSONSerializer(), "db_engine_kwargs": {"pool_pre_ping": False}}
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         # DBOS sets no journal mode, and the file remembers this one.
-        with closing(sqlite3.connect(self.database)) as connection:
-            connection.execute("PRAGMA journal_mode=WAL")
+        if not task.url:
+            with closing(sqlite3.connect(self._file)) as connection:
+                connection.execute("PRAGMA journal_mode=WAL")
 
 
 def _launch() -> Engine:

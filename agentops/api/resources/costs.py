@@ -1,5 +1,6 @@
 """Costs, signals and replays."""
 
+from bisect import bisect_right
 from datetime import date
 from typing import Annotated
 
@@ -69,7 +70,9 @@ def get_run_costs(actor: Actor, run: str, query: Paging) -> Page[ChargeJson]:
     With its subtasks' they add up to its cost. The first 10 changed prefixes of a page have their first difference.
     """
     found, after = find_run(actor, run), query.position or 0
-    charges = [charge for charge in reports.bill(found).charges if charge.seq > after][: query.limit + 1]
+    every = reports.bill(found).charges
+    first = bisect_right(every, after, key=lambda charge: charge.seq)
+    charges = every[first : first + query.limit + 1]
     return page_of(reports.lines(found, charges), query.limit, charge_json, lambda line: line.charge.seq)
 
 

@@ -74,8 +74,8 @@ def run_cost_page(request: Request, run_id: str) -> HttpResponseBase:
     if _wants_csv(request):
         return export(request, steps_csv(request.actor, run), f"costs-{run.uid}.csv")
     bill, skip, only_misses = reports.bill(run), query_number(request, "skip") or 0, "misses" in request.GET
-    charges = [charge for charge in bill.charges if charge.kind and (charge.miss or not only_misses)]
-    lines = reports.lines(run, charges[skip : skip + PAGE_ROWS])
+    charges = bill.missed if only_misses else bill.charges
+    lines = reports.lines(run, [charge for charge in charges[skip : skip + PAGE_ROWS] if charge.kind])
     context = {
         "run": run,
         "header": header(request.actor, run),

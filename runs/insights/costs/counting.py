@@ -13,18 +13,16 @@ from access.errors import Refusal
 from access.models import Workspace
 from access.transactions import write_transaction
 from runs.clock import as_datetime, now_ms
+from runs.insights.costs import pools
 from runs.insights.costs.accounting import book_of
 from runs.insights.costs.charges import KINDS, ZERO, Charge
-from runs.insights.costs.models import RunProfile, Spend
+from runs.insights.costs.models import ChargeSheet, RunProfile, Spend
 from runs.insights.costs.profiles import Profile, examine
+from runs.insights.costs.sheets import sheets
 from runs.models import SUBTASK, Run
 
 log = logging.getLogger(__name__)
 PLACES = 12
-SUMS = (
-    *("requests", "unpriced_requests", "estimated_requests"),
-    *("input_tokens", "cached_tokens", "output_tokens", "stored_bytes", *KINDS),
-)
 # A run is counted from its start each time, so the worker leaves it alone while it grows.
 QUIET_MS = 60_000
 # How long a page or the API counts before it answers with what it has.
@@ -77,15 +75,24 @@ def _as_listed(run: Run) -> Charge:
 
 
 def _store(found: list[tuple[Run, Profile, list[Charge]]]) -> None:
+    # Made before the lock is taken, as a long run's take a while.
+    made = {run.pk: (spends(run, charges), list(sheets(run, charges))) for run, _, charges in found}
     with write_transaction():
-        # In the order of their keys, so that two counters never wait for each other.
-        heads = Run.objects.select_for_update(no_key=True).filter(pk__in=[run.pk for run, _, _ in found]).order_by("pk")
+        pools.lock()
+        heads = Run.objects.select_for_update(no_key=True).filter(pk__in=made).order_by("pk")
         now = {key: (head, counted) for key, head, counted in heads.values_list("pk", "head_seq", "counted")}
         found = [one for one in found if not now[one[0].pk][1]]
         keys = [run.pk for run, _, _ in found]
-        Spend.objects.filter(run__in=keys).delete()
-        RunProfile.objects.filter(run__in=keys).delete()
-        Spend.objects.bulk_create(row for run, _, charges in found for row in spends(run, charges))
+        rows = [row for key in keys for row in made[key][0]]
+        # The family is what has an index.
+        families, tasks = {run.family for run, _, _ in found}, {row.task for row in rows}
+        of_tasks = Spend.objects.filter(run__family__in=families, task__in=tasks)
+        before = list(of_tasks.values())
+        for model in (Spend, RunProfile, ChargeSheet):
+            model.objects.filter(run__in=keys).delete()
+        Spend.objects.bulk_create(rows)
+        pools.exchange(before, of_tasks.values())
+        ChargeSheet.objects.bulk_create(sheet for key in keys for sheet in made[key][1])
         RunProfile.objects.bulk_create(RunProfile(run=run, content=msgspec.json.encode(p)) for run, p, _ in found)
         Run.objects.filter(pk__in=[run.pk for run, _, _ in found if now[run.pk][0] == run.head_seq]).update(
             counted=True

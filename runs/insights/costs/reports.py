@@ -1,6 +1,7 @@
 """What runs have cost, by step, run, agent, model and day. Each amount counts once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -8,21 +9,23 @@ from functools import lru_cache, reduce
 from operator import add
 from typing import Any, Literal
 
+import msgspec
 from django.conf import settings
-from django.db.models import Count, F, FloatField, QuerySet, Sum
+from django.db.models import F, FloatField, QuerySet, Sum
 from django.db.models.functions import Cast
 
 from access.actors import Actor
 from access.errors import BadInput
 from runs.insights.costs.charges import BOOKS, KINDS, ZERO, Book, Charge, Kind
-from runs.insights.costs.counting import PLACES, SUMS, sums
+from runs.insights.costs.counting import PLACES, sums
 from runs.insights.costs.misses import Difference, first_difference
-from runs.insights.costs.models import Spend
+from runs.insights.costs.models import SUMS, PooledSpend, RunProfile, Spend
+from runs.insights.costs.pools import unpacked
 from runs.insights.costs.profiles import Profile, examine
+from runs.insights.costs.sheets import LONG_RUN_EVENTS, StoredCharges
 from runs.models import SUBTASK, Run
 
 Grouping = Literal["day", "agent", "model", "run"]
-_COLUMNS: dict[Grouping, str] = {"day": "day", "agent": "agent", "model": "model", "run": "task"}
 MOST_DIFFERENCES = 10
 _SHOWN_BY_BYTE = ("instructions", "tools", "settings", "rewritten")
 # SQLite's SUM fails past 64 bits, so each column is summed in two halves.
@@ -85,37 +88,51 @@ def _plain(amount: Decimal) -> Decimal:
     return Decimal(f"{amount.normalize():f}")
 
 
-def _rows(actor: Actor, wanted: CostFilter) -> QuerySet[Spend]:
+def _lookups(actor: Actor, wanted: CostFilter) -> dict[str, object]:
     given = {"book": wanted.book, "agent": wanted.agent, "model": wanted.model}
     given |= {"day__gte": str(wanted.since or ""), "day__lte": str(wanted.until or "")}
-    return Spend.objects.filter(workspace=actor.workspace, **{name: value for name, value in given.items() if value})
+    return {"workspace": actor.workspace, **{name: value for name, value in given.items() if value}}
 
 
-def _grouped(rows: QuerySet[Spend], *columns: str) -> QuerySet[Spend, dict[str, Any]]:
-    halves = {f"{name}_high": Sum(F(name) / _HALF) for name in SUMS}
-    halves |= {f"{name}_low": Sum(F(name) % _HALF) for name in SUMS}
-    grouped: QuerySet[Spend, dict[str, Any]] = rows.values(*columns, "book").annotate(
-        runs=Count("task", distinct=True), **halves
-    )
-    return grouped
-
-
-def _spent(key: object, row: Mapping[str, Any]) -> Spent:
-    totals = {name: int(row[f"{name}_high"]) * _HALF + int(row[f"{name}_low"]) for name in SUMS}
-    return Spent.of(str(key), row["book"], row["runs"], totals)
+def _rows(actor: Actor, wanted: CostFilter) -> QuerySet[PooledSpend]:
+    return PooledSpend.objects.filter(**_lookups(actor, wanted))
 
 
 def spent(actor: Actor, by: Grouping, wanted: CostFilter, skip: int = 0, most: int | None = None) -> Iterator[Spent]:
     """The latest days first, and of the others the dearest. Call `counting.catch_up` before."""
-    rows = _grouped(_rows(actor, wanted), column := _COLUMNS[by])
-    cost = Sum(reduce(add, (Cast(kind, FloatField()) for kind in KINDS)))
-    rows = rows.order_by("-day", "book") if by == "day" else rows.annotate(cost=cost).order_by("-cost", column, "book")
-    return (_spent(row[column], row) for row in rows[skip : None if most is None else skip + most])
+    page = slice(skip, None if most is None else skip + most)
+    if by == "run":
+        return _by_run(actor, wanted, page)
+    found = sorted(_pooled(_rows(actor, wanted), by), key=lambda row: (row.key, row.book))
+    found.sort(key=lambda row: row.key if by == "day" else row.cost_usd or ZERO, reverse=True)
+    return iter(found[page])
 
 
 def totals(actor: Actor, wanted: CostFilter) -> dict[Book, Spent]:
-    found = {row["book"]: _spent("", row) for row in _grouped(_rows(actor, wanted)).order_by()}
+    found = {row.book: replace(row, key="") for row in _pooled(_rows(actor, wanted), "book")}
     return {book: found[book] for book in BOOKS if book in found}
+
+
+def _pooled(rows: QuerySet[PooledSpend], column: str) -> Iterator[Spent]:
+    groups: dict[tuple[object, Any], tuple[dict[str, int], list[list[int]]]] = {}
+    for key, book, pool, tasks, packed in rows.values_list(F(column), "book", "pool", "tasks", "sums"):
+        pools, figures = groups.setdefault((key, book), ({}, []))
+        pools[pool] = tasks
+        figures.append(unpacked(packed))
+    for (key, book), (pools, figures) in groups.items():
+        added = map(sum, zip(*figures, strict=True))
+        yield Spent.of(str(key), book, sum(pools.values()), dict(zip(SUMS, added, strict=True)))
+
+
+def _by_run(actor: Actor, wanted: CostFilter, page: slice) -> Iterator[Spent]:
+    halves = {f"{name}_high": Sum(F(name) / _HALF) for name in SUMS}
+    halves |= {f"{name}_low": Sum(F(name) % _HALF) for name in SUMS}
+    cost = Sum(reduce(add, (Cast(kind, FloatField()) for kind in KINDS)))
+    rows = Spend.objects.filter(**_lookups(actor, wanted)).values("task", "book")
+    ranked: Any = rows.annotate(cost=cost, **halves).order_by("-cost", "task", "book")
+    for row in ranked[page]:
+        added = {name: int(row[f"{name}_high"]) * _HALF + int(row[f"{name}_low"]) for name in SUMS}
+        yield Spent.of(row["task"], row["book"], 1, added)
 
 
 def usual_book(actor: Actor, wanted: CostFilter) -> CostFilter:
@@ -134,17 +151,27 @@ class Bill:
 
     totals: list[Spent]
     profile: Profile
-    charges: list[Charge]
+    charges: Sequence[Charge]
+    # Those of them that missed the cache.
+    missed: Sequence[Charge]
     subtasks: list[tuple[Run, Spent]]
 
 
+@dataclass(frozen=True)
+class _Own:
+    profile: Profile
+    charges: Sequence[Charge]
+    missed: Sequence[Charge]
+    sums: list[tuple[str, Mapping[str, int]]]
+
+
 def bill(run: Run) -> Bill:
-    profile, charges = _examined(run, run.uid, run.head_seq)
+    own = _own(run)
     children = run.offspring.filter(relation=SUBTASK).select_related("workspace").order_by("pk")
-    theirs = [(child, _all_charges(child)) for child in children]
-    everything = [*charges, *(charge for _, found in theirs for charge in found)]
+    theirs = [(child, _all_sums(child)) for child in children]
+    everything = [*own.sums, *(one for _, found in theirs for one in found)]
     subtasks = [(child, total) for child, found in theirs for total in _by_book(child, found)]
-    return Bill(_by_book(run, everything), profile, charges, subtasks)
+    return Bill(_by_book(run, everything), own.profile, own.charges, own.missed, subtasks)
 
 
 @dataclass(frozen=True)
@@ -165,17 +192,31 @@ def as_spent(charge: Charge) -> Spent:
     return Spent.of(str(charge.seq), charge.book, 1, sums([charge]))
 
 
-def _all_charges(run: Run) -> list[Charge]:
+def _all_sums(run: Run) -> list[tuple[str, Mapping[str, int]]]:
     below = run.offspring.filter(relation=SUBTASK).select_related("workspace")
-    return [*_examined(run, run.uid, run.head_seq)[1], *(charge for child in below for charge in _all_charges(child))]
+    return [*_own(run).sums, *(one for child in below for one in _all_sums(child))]
 
 
-def _by_book(run: Run, charges: list[Charge]) -> list[Spent]:
-    books = {book: [charge for charge in charges if charge.book == book] for book in BOOKS}
-    return [Spent.of(run.uid, book, 1, sums(found)) for book, found in books.items() if found]
+def _by_book(run: Run, found: Iterable[tuple[str, Mapping[str, int]]]) -> list[Spent]:
+    books: dict[str, Counter[str]] = {}
+    for book, figures in found:
+        books.setdefault(book, Counter()).update(figures)
+    return [Spent.of(run.uid, book, 1, books[book]) for book in BOOKS if book in books]
+
+
+def _own(run: Run) -> _Own:
+    if run.counted and run.head_seq >= LONG_RUN_EVENTS and (charges := StoredCharges(run, misses=False)):
+        profile = msgspec.json.decode(RunProfile.objects.get(run=run).content, type=Profile)
+        rows = Spend.objects.filter(run=run).values_list("book", *SUMS)
+        added = [(book, dict(zip(SUMS, figures, strict=True))) for book, *figures in rows]
+        return _Own(profile, charges, StoredCharges(run, misses=True), [*added])
+    return _examined(run, run.uid, run.head_seq)
 
 
 @lru_cache(maxsize=16)
-def _examined(run: Run, uid: str, head_seq: int) -> tuple[Profile, list[Charge]]:
-    """So that each page of a long run's steps does not read the run again."""
-    return examine(run)
+def _examined(run: Run, uid: str, head_seq: int) -> _Own:
+    """So that each page of a run's steps does not read the run again."""
+    profile, charges = examine(run)
+    books = {book: [charge for charge in charges if charge.book == book] for book in BOOKS}
+    missed = [charge for charge in charges if charge.miss]
+    return _Own(profile, charges, missed, [(book, sums(found)) for book, found in books.items() if found])

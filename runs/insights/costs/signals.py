@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 import msgspec
-from django.db.models import Q
+from django.db.models import F, Q
 
 from access.actors import Actor
 from access.errors import NotFound
@@ -97,12 +97,15 @@ def find_signal(name: str) -> Signal:
 def profiled(actor: Actor, wanted: CostFilter) -> list[Profiled]:
     """The latest runs that started in those days, but for evaluations'. Call `counting.catch_up` before."""
     runs = list_runs(actor, RunFilter(agent=wanted.agent, since=wanted.since, until=wanted.until, evaluation=""))
-    runs = runs.filter(profile__isnull=False).select_related("profile")
+    runs = runs.filter(profile__isnull=False).select_related(None)
     if wanted.model:
         runs = runs.filter(model=wanted.model)
     if wanted.book:
         runs = runs.filter(_in_book(wanted.book))
-    return [(run, _decode(bytes(run.profile.content))) for run in runs[:MOST_RUNS]]
+    found = runs.annotate(content=F("profile__content"))[:MOST_RUNS]
+    for run in found:
+        run.workspace = actor.workspace
+    return [(run, _decode(run.content)) for run in found]
 
 
 def _in_book(book: Book) -> Q:
