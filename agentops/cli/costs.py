@@ -60,9 +60,10 @@ def costs(run_id: str | None, by: Grouping | None, as_csv: bool, **narrowing: An
         return print_bytes(export.costs_csv(actor, by or "day", wanted))
     counting.catch_up(actor.workspace)
     rows, totals = list(reports.spent(actor, by or "day", wanted)), reports.totals(actor, wanted)
+    names = reports.spender_names(row.key for row in rows)
     tables = (
         f"{BOOKS[book]}\n"
-        + _table(by or "day", [*((row.key or "-", row) for row in rows if row.book == book), ("all", total)])
+        + _table(by or "day", [*((names[row.key] or "-", row) for row in rows if row.book == book), ("all", total)])
         for book, total in totals.items()
     )
     return report(rows, paragraphs(*tables) or "No run matches.")
@@ -93,7 +94,8 @@ def _table(heading: str, rows: Iterable[tuple[str, Spent]]) -> str:
     kinds = [kind for kind in KINDS if any(row.parts_usd[kind] for _, row in rows)]
     cells = [[heading.upper(), "COST", *(KINDS[kind].upper() for kind in kinds), "STORED BYTES"]]
     for name, row in rows:
-        cost = dollars(row.cost_usd) + " + unpriced" * bool(row.unpriced_requests and row.cost_usd is not None)
+        cost = dollars(row.cost_usd) if row.cost_usd is not None or row.unpriced_requests else "in the total"
+        cost += " + unpriced" * bool(row.unpriced_requests and row.cost_usd is not None)
         parts = [dollars(row.parts_usd[kind]) if row.parts_usd[kind] else "-" for kind in kinds]
         cells.append([name, cost + " (estimated)" * bool(row.estimated_requests), *parts, f"{row.stored_bytes:,}"])
     return table(cells)

@@ -45,7 +45,7 @@ def compare(
     runs = comparing.chosen_runs(actor, run_ids or listed.values_list("uid", flat=True))
     found = comparing.compare(runs, wanted, effects, progress("Runs replayed"))
     for run, why in found.left_out:
-        note(f"Warning: {run.uid} is left out of every total. Under {why}")
+        note(f"Warning: {run.uid} is left out of every total. {why}")
     if found.unpriced:
         note(f"Warning: there is no price for {', '.join(found.unpriced)}, so that of {USUAL_MODEL} is used.")
     report(comparison_json(found), _in_words(found))

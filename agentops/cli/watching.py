@@ -103,9 +103,10 @@ def show(agent: str, check: int | None) -> None:
 @watch.command()
 @agent_argument
 @click.option("--version", type=_NUMBER, metavar="N", help="By default the staged version, or else the current one.")
+@click.option("--again", is_flag=True, help="Make a new check, though its deploy has just had one.")
 @quiet_option
 @json_option
-def run(agent: str, version: int | None, quiet: bool) -> None:
+def run(agent: str, version: int | None, again: bool, quiet: bool) -> None:
     """Check a version now, and wait for the result.
 
     Exits with 0 if it passed, 1 if it regressed, 3 if it could not finish, and 4 if there is no accepted result.
@@ -113,7 +114,7 @@ def run(agent: str, version: int | None, quiet: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         actor = command_line_actor()
-        check = managing.start_check(actor, agent, version)
+        check = managing.start_check(actor, agent, version, or_recent=not again)
         if not quiet:
             note(f"Check {check.number}, of {agent} v{check.version.number}.")
         found = full_report(actor, checking.finish(check))

@@ -22,7 +22,7 @@ class CostFilterForm(forms.Form):
         self._actor = actor
         for name, known in (("agent", reports.choices(actor, "agent")), ("model", reports.choices(actor, "model"))):
             names = dict.fromkeys([*known, *filter(None, [data.get(name, "")[:100]])])
-            self.fields[name].widget.choices = [("", "Any"), *((one, one) for one in names)]
+            self.fields[name].widget.choices = [("", "Any"), *reports.spender_names(names).items()]
 
     def wanted(self) -> CostFilter:
         """The form then shows the book that was chosen for it."""

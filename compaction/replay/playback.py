@@ -166,16 +166,14 @@ class Playback(Window):
             self._tend(with_fields(due, moment=with_fields(due.moment, forced=False, idle_seconds=0)))
 
     def _answer(self, asked: Asked) -> None:
-        is_same = (
-            self._fingerprint.of(self._head, self.messages, len(self.messages))
-            == self._study.steps[asked.reply.step].request
-        )
+        step = self._study.steps[asked.reply.step]
+        is_same = self._fingerprint.of(self._head, self.messages, len(self.messages)) == step.request
         self.tally.same_requests += is_same
         self.tally.steps += 1
         if self._setup.recorded_prices:
             self._price = asked.price or self._price
         written = asked.sent.usage.output_tokens if asked.sent and asked.sent.usage else None
-        self._exchange(asked.reply, written)
+        self._exchange(asked.reply, written, step.cached_tokens * is_same)
         self._step, self.compactions = asked.reply.step, []
         self._mark(asked.reply.seq)
 
@@ -193,14 +191,14 @@ class Playback(Window):
         self._study.keep(ref := made_up_ref(text.encode()), text)
         return Span(ref, 0, len(text.encode()))
 
-    def _exchange(self, reply: Message, written: int | None) -> None:
+    def _exchange(self, reply: Message, written: int | None, known_hit: int = 0) -> None:
         prompt, length = self._served
         extends = prompt is self.messages
         # The marker that opens the last reply has ended the last request already.
         added = self._pieces.sequence(self.messages[length:])[1:] if extends else None
         pieces = self._pieces.request(self._head, self.messages) if added is None else added
         usage = self._serve(self._cache, pieces, self._pieces.of(reply), written, extends)
-        self._spend(usage, self._price)
+        self._spend(usage, self._price, known_hit)
         self._served = (self.messages, len(self.messages))
         self.gauge.measure(usage.input_tokens)
         self.push(reply)
@@ -218,7 +216,10 @@ class Playback(Window):
             cached = max(cached, min(self._warm, cache.tokens))
         return Usage(cache.tokens, cached, self._pieces.tokens(output) if written is None else written)
 
-    def _spend(self, usage: Usage, price: Price) -> None:
+    def _spend(self, usage: Usage, price: Price, known_hit: int) -> None:
+        borrowed = max(min(known_hit, usage.input_tokens) - usage.cached_tokens, 0)
+        usage += Usage(cached_tokens=borrowed)
+        self.tally.borrowed_tokens += borrowed
         self.tally.usage += usage
         self.tally.cost_usd += price.cost(usage)
         self.tally.peak_tokens = max(self.tally.peak_tokens, usage.input_tokens)
@@ -239,7 +240,8 @@ class Playback(Window):
             summary, written = checked(context, request, self._made(text).ref, text), SUMMARY_TOKENS
             self.tally.stand_ins += 1
         pieces = self._pieces.request(self._head, asked)
-        self._spend(self._serve(self._summary_cache if apart else self._cache, pieces, MARKER, written, False), price)
+        served = self._serve(self._summary_cache if apart else self._cache, pieces, MARKER, written, False)
+        self._spend(served, price, recorded.sent.usage.cached_tokens if recorded and recorded.sent.usage else 0)
         self._served = (None, 0)
         return summary
 

@@ -24,6 +24,7 @@ class Step:
     # How many texts the run had heard by then, and the fingerprint of the request that the record has.
     heard: int
     request: int | None
+    cached_tokens: int
 
 
 class Study:
@@ -73,9 +74,9 @@ class Study:
                 self.warm_tokens = sent.usage.cached_tokens if sent.usage else 0
         needs = [name for name in identifiers(used) if not name.startswith("ev_") and self._was_told(name)]
         looks_up = bool(reply.tool_calls) and not own
-        self.steps[asked.reply.step] = Step(
-            needs, looks_up, len(self._heard), self._fingerprint(sent) if sent and sent.is_exact else None
-        )
+        request = self._fingerprint(sent) if sent and sent.is_exact else None
+        cached = sent.usage.cached_tokens if sent and sent.usage else 0
+        self.steps[asked.reply.step] = Step(needs, looks_up, len(self._heard), request, cached)
         self._hear(asked.reply)
 
     def _hear(self, message: Message) -> None:

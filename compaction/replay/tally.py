@@ -31,6 +31,8 @@ class Tally:
     compactions: int = 0
     # Of its steps, those whose request was the one that the record has.
     same_requests: int = 0
+    # Cached tokens that the record has for such requests, and that only other runs can have left in the cache.
+    borrowed_tokens: int = 0
     # Summaries that no model wrote.
     stand_ins: int = 0
     probes: Counter[tuple[Subject, Whereabouts]] = field(default_factory=Counter)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from access.models import Workspace
 from runs.agents.folder import Folder
+from runs.agents.stamps import find_stamp
 from runs.clock import now
 from runs.connectors.declared import Files, Http, Mcp
 from runs.money.prices import price_for
@@ -21,6 +22,8 @@ def cautions(workspace: Workspace, folder: Folder) -> Iterator[str]:
     for model in dict.fromkeys(filter(None, [definition.model, definition.context.summary_model])):
         if price_for(workspace, model, now()) is None:
             yield f"{model} has no price, so its runs are unpriced and the limit on cost cannot halt them."
+    if stamp := find_stamp(definition.instructions, now()):
+        yield stamp.words
     for tool in definition.tools.values():
         if tool.effect == "idempotent" and not tool.takes_key:
             lacks = "idempotency_argument" if tool.connector else "idempotency_key parameter"

@@ -1,12 +1,14 @@
 """A check's end: its outcome, its alert, and the promotion that waited for it, in one commit."""
 
 import msgspec
+from msgspec.structs import replace
 
 from access import audit
 from access.actors import Actor, present_role
 from access.errors import Conflict
 from access.models import Role
 from runs import clock
+from runs.agents.stamps import find_stamp
 from runs.agents.versions import definition_of, make_current
 from runs.evaluating.models import FAILED, PASSED, Evaluation
 from runs.evaluating.reporting import report_of
@@ -47,6 +49,7 @@ def conclude(check: WatchCheck, evaluation: Evaluation) -> None:
         if theirs.keys() == _models(accepted):
             limits = (watch.tolerance, watch.pass_drop)
             comparison = compare(accepted, samples, prices | theirs, baseline.number, *limits)
+            comparison = _with_stamp(comparison, check, baseline)
     check.comparison = msgspec.to_builtins(comparison)
     if comparison.regressions:
         check.outcome = Outcome.REGRESSED
@@ -59,6 +62,16 @@ def conclude(check: WatchCheck, evaluation: Evaluation) -> None:
     else:
         check.outcome = Outcome.UNMATCHED
     _commit(check, comparison)
+
+
+def _with_stamp(comparison: Comparison, check: WatchCheck, baseline: WatchCheck) -> Comparison:
+    """Its cost falls between versions, so no check's runs show it. An admin who has accepted one knows of it."""
+    workspace = check.watch.agent.workspace
+    now, before = (definition_of(workspace, one.version).instructions for one in (check, baseline))
+    is_known = baseline.accepted_by and find_stamp(before, baseline.version.created_at)
+    if is_known or not (stamp := find_stamp(now, check.version.created_at, before)):
+        return comparison
+    return replace(comparison, regressions=[*comparison.regressions, f"Broken prefix. {stamp.words}"])
 
 
 def give_up(check: WatchCheck, why: str) -> None:

@@ -10,7 +10,7 @@ from access.actors import Actor
 from access.errors import BadInput, Conflict
 from access.models import AuditEntry, Role
 from runs.agents.versions import definition_of, find_version
-from runs.clock import now_ms
+from runs.clock import HOUR_MS, now_ms
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set, find_endpoint
 from runs.evaluating.starting import require_sound
 from runs.evaluating.tasksets import TaskSet
@@ -21,6 +21,7 @@ from runs.watching.models import Occasion, Outcome, Watch, WatchCheck
 
 TOLERANCE, PASS_DROP = 20, 10
 MOST_TOLERANCE = 1000
+RECENT_MS = HOUR_MS
 
 
 def save(
@@ -82,13 +83,20 @@ def remove(actor: Actor, agent: str, reason: str = "") -> bool:
     return watch is not None
 
 
-def start_check(actor: Actor, agent: str, version: int | None = None) -> WatchCheck:
-    """Queues a check, or returns the one that is open. By default, of the version that was last deployed or chosen."""
+def start_check(actor: Actor, agent: str, version: int | None = None, *, or_recent: bool = False) -> WatchCheck:
+    """Queues a check, or returns the one that is open. By default, of the version that was last deployed or chosen.
+
+    With `or_recent`, the check that a deploy or a saving has just brought about serves too, though it has ended.
+    """
     actor.require(Role.OPERATOR, "start a check")
     with locked(find_watch(actor, agent).agent) as watch:
         if watch is None:
             raise no_watch(agent)
         wanted = (version is None and watch.candidate) or find_version(actor.workspace, agent, version)
+        recent = watch.checks.filter(created_ms__gt=now_ms() - RECENT_MS, basis=watch.basis).order_by("-number").first()
+        is_unasked = recent and recent.occasion in (Occasion.DEPLOY, Occasion.BASELINE) and not recent.trouble
+        if or_recent and recent and is_unasked and recent.version == wanted:
+            return find_check(watch, recent.number)
         before = watch.checks.count()
         check = gate.queue(watch, wanted, Occasion.ASKED)
         if check.number > before:

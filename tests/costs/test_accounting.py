@@ -19,7 +19,9 @@ from runs.insights.costs.reports import CostFilter
 from runs.models import Run, StoredEvent
 from runs.operating.forking import fork
 from runs.operating.rollback import roll_back
+from runs.safeguards.relabelling import raise_run
 from tests.support.agents import budget, call, filler, last_result, write_agent
+from tests.support.corpus import CORPUS, needs_corpus
 
 
 def reread(request):
@@ -81,7 +83,7 @@ def test_subtasks_forks_and_rollbacks_are_each_counted_once(lab, admin):
     assert spent == {run.uid: (run.cost_usd, 10), forked.uid: (forked.cost_usd, 4)}
 
 
-def test_a_timestamp_in_a_clients_instructions_and_a_changed_tool_are_named_to_the_byte(lab, door, read):
+def test_a_timestamp_in_a_clients_instructions_and_a_changed_tool_are_named_to_the_byte(lab, door, read, admin):
     tools = [{"type": "function", "function": {"name": "look", "description": "Reads a table."}}]
     lab.brain = lambda request: Answer("Noted. " * 100)
     messages = [{"role": "user", "content": "Close the books. " * 100}]
@@ -105,6 +107,11 @@ def test_a_timestamp_in_a_clients_instructions_and_a_changed_tool_are_named_to_t
     assert first_difference(run, charges[1].seq) is None
     assert "instructions, byte 13" in read(f"/runs/{run.uid}/cost/").text
     assert "Keep the instructions the same" in read("/signals/").text
+    assert read("/costs/", by="agent").table()[0][0].startswith("gateway, with the token")
+    assert "From 1 run" in read("/signals/", agent="gateway").text
+    raise_run(admin, run.uid, "secret", "Payroll.")
+    page = read(f"/runs/{run.uid}/cost/")
+    assert ("Changed instructions" in page.text, "First difference" in page.text) == (True, False)
 
 
 def test_a_timestamp_that_each_deploy_writes_is_a_miss_at_each_first_step(lab, monkeypatch):
@@ -147,6 +154,16 @@ def test_a_model_with_no_price_is_unpriced_in_every_report_and_a_name_stays_text
     for page in ("/costs/", f"/runs/{run.uid}/cost/"):
         assert "unpriced" in read(page).text
         assert "$0.0000 " not in read(page).text
+
+
+@needs_corpus
+def test_a_files_own_total_is_one_row_and_makes_no_step_free(admin):
+    path = CORPUS / "mini-swe-agent/deepseek-v2/pvlib__pvlib-python-1606.traj.json"
+    run = import_transcript(admin, path.name, path.read_bytes()).run
+    (line,) = rows_of(costs_csv(admin, "model", CostFilter()))
+    assert (line["model"], line["requests"], int(line["input_tokens"])) == ("deepseek-chat", "97", run.input_tokens)
+    assert Decimal(line["cost_usd"]) == round(run.cost_usd, 12)
+    assert {line["cost_usd"] for line in rows_of(steps_csv(admin, run))} == {"", line["cost_usd"]}
 
 
 def test_the_worker_counts_quiet_runs_again_when_they_have_grown_and_survives_a_damaged_one(lab, admin, monkeypatch):

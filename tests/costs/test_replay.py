@@ -14,6 +14,7 @@ from runs.insights.replays.comparing import Variant, compare, setup_for, variant
 from runs.insights.replays.scripts import script_of
 from runs.operating.forking import fork
 from runs.operating.rollback import roll_back
+from runs.retention.requests import erase_run
 from tests.costs.test_accounting import reread
 from tests.support.agents import budget, call, filler
 from tests.support.corpus import CORPUS, needs_corpus
@@ -53,7 +54,10 @@ def test_a_run_replayed_under_its_own_policy_gives_its_prompts_and_its_cost(lab,
     assert prompts == received(lab)
     assert (tally.same_requests, tally.compactions, tally.stand_ins) == (run.steps, run.compactions, 0)
     assert (tally.usage.input_tokens, tally.usage.cached_tokens) == (run.input_tokens, run.cached_tokens)
-    assert tally.cost_usd == run.cost_usd
+    assert (tally.cost_usd, tally.borrowed_tokens) == (run.cost_usd, 0)
+
+    again = lab.run(*EVENTFUL, tables=budget(tokens, f'policy = "{policy}"'))
+    assert replayed(again, policy)[1].cost_usd == again.cost_usd < run.cost_usd
 
 
 def test_so_does_one_that_people_steered_rolled_back_and_forked(lab, admin):
@@ -68,7 +72,7 @@ def test_so_does_one_that_people_steered_rolled_back_and_forked(lab, admin):
     run = lab.resume(run, steps=99, budget_tokens=6000)
     prompts, tally = replayed(run, "structured")
     assert (run.status, prompts) == ("completed", received(lab))
-    assert tally.cost_usd == run.cost_usd
+    assert (tally.cost_usd, tally.borrowed_tokens) == (run.cost_usd, 0)
     assert tally.found("rule", "error", "effect") == (5, 0, 0)
 
     before = len(prompts)
@@ -77,12 +81,12 @@ def test_so_does_one_that_people_steered_rolled_back_and_forked(lab, admin):
     assert all(not one.problem for one in compare([run, forked], variants([], [], [], False)).outcomes)
 
 
-def a_long_chat(admin):
+def a_long_chat(admin, goal="Close the books."):
     """A key comes early, in the middle of a long result, and is used at the end."""
     failed = {"role": "tool", "tool_call_id": "c1", "content": "Traceback:\nKeyError: 'vat_code'", "is_error": True}
     return imported(
         admin,
-        {"role": "user", "content": "Close the books."},
+        {"role": "user", "content": goal},
         *exchange("The key is k3y_9917."),
         exchange("", arguments='{"table": "vat"}')[0],
         failed,
@@ -147,6 +151,12 @@ def test_prices_budgets_that_do_not_fit_and_bad_requests(lab, admin, read, monke
     assert [bool(outcome.problem) for outcome in found.outcomes] == [True, False]
     assert ([one for one, _ in found.left_out], found.runs, found.unpriced) == ([run], [chat], ["an unnamed model"])
 
+    assert "no tool 'mial'. Did you mean" in read("/replay/", 400, runs=chat.uid, effect="mial").text
+    erase_run(admin, (gone := a_long_chat(admin, "Another chat.")).uid, "Asked for.")
+    assert (
+        f"{gone.uid} is left out of every total. Some of its text has been erased"
+        in read("/replay/", runs=[run.uid, gone.uid]).text
+    )
     assert "1,048,576" in read("/replay/", 400, runs=run.uid, budget="1").text
     assert "not a number of tokens" in read("/replay/", 400, runs=run.uid, budget="lots").text
     assert "There is no run" in read("/replay/", 404, runs="run_nope").text

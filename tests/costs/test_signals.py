@@ -47,7 +47,9 @@ def test_a_runaway_tool_tops_the_levers_and_its_estimate_is_near_what_trimming_t
 
 def test_repeats_reloads_corrections_and_failed_resumes_lead_to_their_events(lab, admin, read):
     big = call("look", what="big", lines=900)
-    run = lab.run(big, reread, big, *filler(12), tables=f"{budget(5000)}[limits]\nsteps = 13")
+    run = lab.run(
+        big, reread, big, call("write", path="/srv/a"), *filler(11), tables=f"{budget(5000)}[limits]\nsteps = 13"
+    )
     curating.correct_summary(admin, run.uid, lab.events(run, "summary")[0].seq, "It read the big table.")
     lab.model.inject("402")
     assert lab.resume(run, steps=30).cause == "no_balance"
@@ -56,6 +58,7 @@ def test_repeats_reloads_corrections_and_failed_resumes_lead_to_their_events(lab
 
     assert values(admin, "repeated_reads") == {"clerk · look": 1}
     assert values(admin, "corrections") == {"clerk · summary corrected": 1}
+    assert values(admin, "tool_retries") == {"clerk · look": 0, "clerk · read_evidence": 0, "clerk · write": 1}
     assert values(admin, "retries") == {"clerk": 1}
     assert list(values(admin, "reload_latency")) == ["read_evidence"]
     (failed,) = bars(admin, "failed_resumes").values()

@@ -28,10 +28,10 @@ def door() -> str:
 '''
 
 
-def write_counter(folder, rows=30, shelves=3, policy="truncate", say="counted", model="deepseek-flash"):
+def write_counter(folder, rows=30, shelves=3, policy="truncate", say="counted", model="deepseek-flash", top=""):
     folder.mkdir(exist_ok=True)
     (folder / "tools.py").write_text(TOOLS.replace("ROWS", str(rows)))
-    (folder / "instructions.md").write_text(json.dumps({"shelves": shelves, "say": say}))
+    (folder / "instructions.md").write_text(top + json.dumps({"shelves": shelves, "say": say}))
     tools = "".join(f'[tools.{name}]\npython = "tools.py:{name}"\neffect = "read"\n' for name in ("shelf", "door"))
     top = f'model = "{model}"\ninstructions = "instructions.md"\nmax_output_tokens = 1000\n'
     (folder / "agent.toml").write_text(f'{top}[context]\npolicy = "{policy}"\n{tools}')

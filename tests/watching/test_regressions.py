@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,6 +11,7 @@ from access import audit
 from access.errors import BadInput, Conflict
 from access.models import Role
 from runs.agents import versions
+from runs.agents.stamps import find_stamp
 from runs.evaluating.models import Trial
 from runs.money.price_editing import save_price
 from runs.notifying.models import Delivery, Webhook
@@ -81,11 +84,42 @@ def test_a_timestamp_in_the_instructions_is_caught_and_named(desk, admin):
     assert "It is 20" not in page.text
 
 
+def test_a_timestamp_that_a_deploy_writes_is_caught_and_its_check_is_paid_for_once(desk):
+    desk.deploy(top=f"Now: {datetime.now(UTC).isoformat()}\n")
+    while WatchCheck.objects.filter(outcome="open"):
+        checking.tick()
+    found = desk.check(code=1)
+    assert "Broken prefix. The instructions hold a timestamp at byte 5." in found["why"]
+    assert (found["check"], WatchCheck.objects.count(), desk.current) == (2, 2, 1)
+    desk.watch("accept", "counter", 2, "--reason", "It is built once a month.")
+    desk.deploy(top=f"Now: {time.time():.0f}\n")
+    assert desk.check()["check"] == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "byte"),
+    [
+        ("É 2026-12-25T21:45:21+00:00", "", 3),
+        ("Built Fri Dec 25 21:45:21 UTC 2026", "", 10),
+        ("Built Sat, 26 Dec 2026 01:45:21 +0400", "", 11),
+        ("12/25/2026 9:45 PM", "", 0),
+        ("build 1798235121000", "", 6),
+        ("At 2020-01-01 10:05.", "At 2020-01-01 10:00.", 3),
+        ("Write times as 2026-07-14T10:00:00Z.", "", None),
+        ("Close by 2026-12-25, and never after 17:00. Account 4400123456.", "", None),
+        ("Since 2026-12-25 10:00 be brief.", "Since 2026-12-25 10:00 be kind.", None),
+    ],
+)
+def test_a_stamp_is_a_time_of_the_deploy_or_all_that_has_changed(text, before, byte):
+    stamp = find_stamp(text, datetime(2026, 12, 25, 21, 45, tzinfo=UTC), before)
+    assert (stamp and stamp.byte) == byte
+
+
 def test_an_unchanged_version_passes_whatever_the_prices_and_a_cheap_failure_does_not(desk, admin):
     first = desk.check()
     assert first["accepted_at"]
     save_price(admin, "deepseek-flash", "", ("0.06", "3", "12"))
-    again = desk.check()["comparison"]
+    again = desk.check("--again")["comparison"]
     assert again["now"] == again["accepted"]
     assert again["now"]["cost_usd"]["p95"] == pytest.approx(10 * first["comparison"]["now"]["cost_usd"]["p95"])
 

@@ -54,12 +54,14 @@ def costs_page(request: Request) -> HttpResponseBase:
     skip = query_number(request, "skip") or 0
     rows = list(reports.spent(actor, by, wanted, skip, PAGE_ROWS + 1))
     totals = reports.totals(actor, replace(wanted, book=None))
-    named = titles(actor, list_runs(actor).filter(uid__in=[row.key for row in rows])) if by == "run" else {}
+    named = reports.spender_names(row.key for row in rows)
+    if by == "run":
+        named = {uid: one.title for uid, one in titles(actor, list_runs(actor).filter(uid__in=named)).items()}
     context.update(
         by=by,
         budgets=standing(actor.workspace),
         groupings=groupings,
-        rows=[(row, named.get(row.key)) for row in rows[:PAGE_ROWS]],
+        rows=[(row, named.get(row.key, row.key)) for row in rows[:PAGE_ROWS]],
         spents=rows[:PAGE_ROWS],
         total=totals.pop(wanted.book or "real", None),
         others=[(book, BOOKS[book], other) for book, other in totals.items()],

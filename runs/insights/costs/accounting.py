@@ -1,5 +1,6 @@
 """One pass over a run's own events, which puts each amount that it was billed down to one reason."""
 
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -162,7 +163,7 @@ class Accountant:
             cause = misses.cause_of_rewrite(old, request, self._epochs, self._texts)
             lost = lost_to_rewrite(usage, last.usage, self._epochs[0], self._added)
             self._texts.forget()
-            return Miss(cause, lost, idle_ms) if lost else None
+            return Miss(cause, lost, idle_ms) if misses.is_worth_a_cause(lost) else None
         if not self._reports_hits:
             return None
         return Miss("settings" if charge.model != last.model else _cause_of_wait(idle_ms), lost, idle_ms)
@@ -183,8 +184,16 @@ class Accountant:
         """A file's own totals stand for the whole run, sub-agents included, and cannot be split."""
         if totals.usage is None and totals.cost_usd is None:
             return
-        run = self._run
-        whole = Charge(event.seq, event.step, event.at_ms, event.kind, run.model, book_of(run, run.stand_in))
+        # A total cannot be split among models either, so all of the run goes to the one that it used most.
+        run, models = self._run, Counter(charge.model for charge in self.charges).most_common(1)
+        whole = Charge(
+            event.seq,
+            event.step,
+            event.at_ms,
+            event.kind,
+            models[0][0] if models else run.model,
+            book_of(run, run.stand_in),
+        )
         whole.requests, whole.unpriced = 0, totals.cost_usd is None
         if totals.usage:
             theirs = self._subtasks.usage
@@ -196,10 +205,11 @@ class Accountant:
         if totals.cost_usd is not None:
             whole.amounts = {"unitemised": max(totals.cost_usd - (self._subtasks.cost_usd or ZERO), Decimal(0))}
         for charge in self.charges:
+            charge.model, charge.at_ms = whole.model, whole.at_ms
             if totals.usage:
                 charge.usage, charge.estimated, charge.miss = Usage(), False, None
             if totals.cost_usd is not None:
-                charge.amounts, charge.price, charge.unpriced = {}, None, False
+                charge.amounts, charge.price, charge.unpriced, charge.in_total = {}, None, False, True
         self.charges.append(whole)
 
 

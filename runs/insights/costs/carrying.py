@@ -18,6 +18,8 @@ TRIMMED_TOKENS = 1000
 
 class ToolUse(Struct, omit_defaults=True):
     calls: int = 0
+    # Its results that are errors, and its tries that ended with none.
+    failures: int = 0
     bytes: int = 0
     # Estimates: those that entered the prompt, those of them past `TRIMMED_TOKENS`, and their sum over all requests.
     tokens: int = 0
@@ -43,6 +45,8 @@ class Carrying:
     def follow(self, event: e.Event) -> None:
         if isinstance(payload := event.payload, e.EpochStarted):
             self._restart(payload.messages, payload.tokens)
+        elif isinstance(payload, e.CallInterrupted):
+            self.tools.setdefault(payload.tool, ToolUse()).failures += 1
         elif message := message_of(event):
             self._estimated += message.tokens
             if isinstance(payload, e.ToolResult):
@@ -51,6 +55,7 @@ class Carrying:
     def _enter(self, seq: int, result: e.ToolResult) -> None:
         use = self.tools.setdefault(result.tool, ToolUse())
         use.calls, use.bytes, use.tokens = use.calls + 1, use.bytes + result.size, use.tokens + result.tokens
+        use.failures += result.outcome != "ok"
         use.trimmable_tokens += max(result.tokens - TRIMMED_TOKENS, 0)
         if result.size >= use.largest[1]:
             use.largest = (seq, result.size)

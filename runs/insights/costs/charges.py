@@ -42,6 +42,8 @@ class Charge:
     requests: int = 1
     estimated: bool = False
     unpriced: bool = False
+    # Its cost is not known apart from the total that its file gives.
+    in_total: bool = False
     amounts: dict[Kind, Decimal] = field(default_factory=dict)
     miss: Miss | None = None
     # What the record grew by from this request to the next.

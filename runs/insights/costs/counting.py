@@ -20,9 +20,12 @@ from runs.insights.costs.models import ChargeSheet, RunProfile, Spend
 from runs.insights.costs.profiles import Profile, examine
 from runs.insights.costs.sheets import sheets
 from runs.models import SUBTASK, Run
+from runs.record.events import RunCreated
+from runs.record.reading import event_at
 
 log = logging.getLogger(__name__)
 PLACES = 12
+GATEWAY = "gateway:"
 # A run is counted from its start each time, so the worker leaves it alone while it grows.
 QUIET_MS = 60_000
 # How long a page or the API counts before it answers with what it has.
@@ -106,11 +109,18 @@ def spends(run: Run, charges: Iterable[Charge]) -> list[Spend]:
     groups: dict[tuple[date, str, str], list[Charge]] = {}
     for charge in charges:
         groups.setdefault((as_datetime(charge.at_ms).date(), charge.model, charge.book), []).append(charge)
-    whose = {"run": run, "workspace": run.workspace, "task": task.uid, "agent": run.agent_name}
+    whose = {"run": run, "workspace": run.workspace, "task": task.uid, "agent": spender(run)}
     return [
         Spend(day=day, model=model, book=book, **whose, **{name: min(n, _LARGEST) for name, n in sums(group).items()})
         for (day, model, book), group in groups.items()
     ]
+
+
+def spender(run: Run) -> str:
+    """Its agent. A run that is driven elsewhere goes by how it came: for the gateway, with whose token."""
+    if run.through == "gateway" and isinstance(created := event_at(run, 1).payload, RunCreated):
+        return GATEWAY + created.by
+    return run.agent_name or run.through or "imported"
 
 
 def sums(charges: list[Charge]) -> dict[str, int]:

@@ -75,6 +75,11 @@ class Request:
     def settings(self, read: Reader) -> dict[str, Any]:
         return (self.epoch and self.epoch.settings and read_json(self.epoch.settings, read, dict[str, Any])) or {}
 
+    def is_readable(self, read: Reader) -> bool:
+        """Of its instructions and settings. The mark of what is erased or withheld would pass for a difference."""
+        refs = [*(ref for message in self.instructions for ref in message.refs()), self.epoch and self.epoch.settings]
+        return all(read(ref, 0, 1) is not None for ref in refs if isinstance(ref, str) and ref)
+
     def parts(self, read: Reader) -> dict[Cause, bytes]:
         """What comes before the history, in the order in which DeepSeek renders it."""
         settings = self.settings(read)
@@ -95,14 +100,15 @@ def cause_of_rewrite(old: Request, new: Request, epochs: Sequence[e.EpochStarted
     if any(epoch.cause == "cold" for epoch in epochs):
         return "idle"
     shrank = any(epoch.is_compaction and _shrinks(epoch) for epoch in epochs)
-    if old.instructions != new.instructions or (old.epoch and old.epoch.settings) != epochs[-1].settings:
+    differs = old.instructions != new.instructions or (old.epoch and old.epoch.settings) != epochs[-1].settings
+    if differs and old.is_readable(read) and new.is_readable(read):
         before, after = old.parts(read), new.parts(read)
         # A compaction also moves new rules to the end of the instructions.
         if shrank and after["instructions"].startswith(before["instructions"]):
             after["instructions"] = before["instructions"]
         if changed := next((part for part in before if before[part] != after[part]), None):
             return changed
-    return "compaction" if shrank else "rewritten"
+    return "compaction" if shrank else "instructions" if epochs[-1].cause == "instructions" else "rewritten"
 
 
 def _shrinks(epoch: e.EpochStarted) -> bool:
@@ -111,6 +117,8 @@ def _shrinks(epoch: e.EpochStarted) -> bool:
 
 def cause_of_opening(earlier: Request, new: Request, read: Reader) -> Cause | None:
     """For a run's first request. Instructions that differ by more than half are another program's, and no miss."""
+    if not (earlier.is_readable(read) and new.is_readable(read)):
+        return None
     before, after = earlier.parts(read), new.parts(read)
     old_text, new_text = before["instructions"], after["instructions"]
     shared = _shared_bytes(old_text, new_text) + _shared_bytes(old_text[::-1], new_text[::-1])
@@ -159,7 +167,7 @@ class Difference:
 
 
 def first_difference(run: Run, seq: int) -> Difference | None:
-    """Between the request answered at that event and the one before. None if it only added to that one."""
+    """Between the request answered at that event and the one before. None if it only added, or cannot be read."""
     texts, reply = Texts(run.workspace), event_at(run, seq)
     if not isinstance(reply.payload, e.ModelReplied):
         raise NotFound(f"Event {seq} of run {run.uid} is not a reply.")
@@ -170,10 +178,14 @@ def first_difference(run: Run, seq: int) -> Difference | None:
         return None
     else:
         old = opening
+    if not (old.is_readable(texts) and new.is_readable(texts)):
+        return None
     before, after = old.parts(texts), new.parts(texts)
     pairs: list[tuple[str, bytes, bytes]] = [(part, before[part], after[part]) for part in before]
     for number, (one, other) in enumerate(zip(old.messages, new.messages, strict=False), 1):
         if one != other and old.run == run:
+            if any(texts(ref, 0, 1) is None for ref in (*one.refs(), *other.refs())):
+                break
             pairs.append((f"message {number}", message_text(one, texts).encode(), message_text(other, texts).encode()))
             if pairs[-1][1] != pairs[-1][2]:
                 break

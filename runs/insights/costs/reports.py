@@ -14,10 +14,10 @@ from django.conf import settings
 from django.db.models import F, FloatField, QuerySet, Sum
 from django.db.models.functions import Cast
 
-from access.actors import Actor
+from access.actors import Actor, actor_names
 from access.errors import BadInput
 from runs.insights.costs.charges import BOOKS, KINDS, ZERO, Book, Charge, Kind
-from runs.insights.costs.counting import PLACES, sums
+from runs.insights.costs.counting import GATEWAY, PLACES, sums
 from runs.insights.costs.misses import Difference, first_difference
 from runs.insights.costs.models import SUMS, PooledSpend, RunProfile, Spend
 from runs.insights.costs.pools import unpacked
@@ -89,13 +89,26 @@ def _plain(amount: Decimal) -> Decimal:
 
 
 def _lookups(actor: Actor, wanted: CostFilter) -> dict[str, object]:
-    given = {"book": wanted.book, "agent": wanted.agent, "model": wanted.model}
+    given = {"book": wanted.book, "model": wanted.model}
+    given |= {"agent__startswith": GATEWAY} if wanted.agent == "gateway" else {"agent": wanted.agent}
     given |= {"day__gte": str(wanted.since or ""), "day__lte": str(wanted.until or "")}
     return {"workspace": actor.workspace, **{name: value for name, value in given.items() if value}}
 
 
 def _rows(actor: Actor, wanted: CostFilter) -> QuerySet[PooledSpend]:
     return PooledSpend.objects.filter(**_lookups(actor, wanted))
+
+
+def spend_rows(actor: Actor, wanted: CostFilter) -> QuerySet[Spend]:
+    return Spend.objects.filter(**_lookups(actor, wanted))
+
+
+def spender_names(keys: Iterable[str]) -> dict[str, str]:
+    """With the name of a gateway's token in place of its id."""
+    keys = list(keys)
+    tokens = actor_names(key.removeprefix(GATEWAY) for key in keys if key.startswith(GATEWAY))
+    named = {GATEWAY + uid: f"gateway, with {name}" for uid, name in tokens.items()}
+    return {key: named.get(key, key) for key in keys}
 
 
 def spent(actor: Actor, by: Grouping, wanted: CostFilter, skip: int = 0, most: int | None = None) -> Iterator[Spent]:
@@ -128,7 +141,7 @@ def _by_run(actor: Actor, wanted: CostFilter, page: slice) -> Iterator[Spent]:
     halves = {f"{name}_high": Sum(F(name) / _HALF) for name in SUMS}
     halves |= {f"{name}_low": Sum(F(name) % _HALF) for name in SUMS}
     cost = Sum(reduce(add, (Cast(kind, FloatField()) for kind in KINDS)))
-    rows = Spend.objects.filter(**_lookups(actor, wanted)).values("task", "book")
+    rows = spend_rows(actor, wanted).values("task", "book")
     ranked: Any = rows.annotate(cost=cost, **halves).order_by("-cost", "task", "book")
     for row in ranked[page]:
         added = {name: int(row[f"{name}_high"]) * _HALF + int(row[f"{name}_low"]) for name in SUMS}
@@ -189,7 +202,8 @@ def lines(run: Run, charges: Sequence[Charge]) -> list[Line]:
 
 
 def as_spent(charge: Charge) -> Spent:
-    return Spent.of(str(charge.seq), charge.book, 1, sums([charge]))
+    spent = Spent.of(str(charge.seq), charge.book, 1, sums([charge]))
+    return replace(spent, cost_usd=None) if charge.in_total else spent
 
 
 def _all_sums(run: Run) -> list[tuple[str, Mapping[str, int]]]:

@@ -17,7 +17,7 @@ from runs.insights.costs.charges import Book
 from runs.insights.costs.incidents import Sign
 from runs.insights.costs.misses import CAUSES
 from runs.insights.costs.profiles import Profile
-from runs.insights.costs.reports import CostFilter
+from runs.insights.costs.reports import CostFilter, spend_rows
 from runs.models import SUBTASK, Run
 from runs.situation import describe_cause
 
@@ -96,10 +96,10 @@ def find_signal(name: str) -> Signal:
 
 def profiled(actor: Actor, wanted: CostFilter) -> list[Profiled]:
     """The latest runs that started in those days, but for evaluations'. Call `counting.catch_up` before."""
-    runs = list_runs(actor, RunFilter(agent=wanted.agent, since=wanted.since, until=wanted.until, evaluation=""))
+    runs = list_runs(actor, RunFilter(since=wanted.since, until=wanted.until, evaluation=""))
     runs = runs.filter(profile__isnull=False).select_related(None)
-    if wanted.model:
-        runs = runs.filter(model=wanted.model)
+    if wanted.agent or wanted.model:
+        runs = runs.filter(pk__in=spend_rows(actor, CostFilter(agent=wanted.agent, model=wanted.model)).values("run"))
     if wanted.book:
         runs = runs.filter(_in_book(wanted.book))
     found = runs.annotate(content=F("profile__content"))[:MOST_RUNS]
@@ -167,6 +167,10 @@ def _volume(run: Run, profile: Profile) -> Found:
     return ((_of_tool(run, tool), use.bytes, use.largest[0]) for tool, use in profile.tools.items() if use.calls)
 
 
+def _failures(run: Run, profile: Profile) -> Found:
+    return ((_of_tool(run, tool), use.failures, None) for tool, use in profile.tools.items() if use.calls)
+
+
 def _stages(run: Run, profile: Profile) -> Found:
     whose = " · ".join(filter(None, [agent_of(run), run.subtask]))
     return ((f"{whose} · {stage}", tokens, seq) for stage, (seq, tokens) in profile.stages.items())
@@ -205,7 +209,16 @@ SIGNALS = {
         _stages,
     ),
     "tool_output": Signal("Output volume by tool", "What a tool returns in one run.", "bytes", "spread", _volume),
-    "retries": Signal("Retries", "Requests to the model that failed, in one run.", "count", "spread", _retries),
+    "retries": Signal(
+        "Retries of the model", "Requests to the model that failed, in one run.", "count", "spread", _retries
+    ),
+    "tool_retries": Signal(
+        "Retries by tool",
+        "Calls that failed, were refused or were cut short, in one run.",
+        "count",
+        "spread",
+        _failures,
+    ),
     "repeated_reads": Signal(
         "Repeated retrieval",
         "The same read, with the same result.",

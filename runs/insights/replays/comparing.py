@@ -26,6 +26,7 @@ from runs.insights.replays.scripts import script_of
 from runs.models import SUBTASK, Run, StoredEvent
 from runs.money.prices import price_list
 from runs.record import events as e
+from runs.record.reading import decoded, stored
 
 # For a run whose own model has no price.
 USUAL_MODEL = "deepseek-flash"
@@ -182,7 +183,12 @@ def compare(
     """`runs` are from `chosen_runs`."""
     for variant in wanted:
         setup_for(runs[0], variant, None)
-    played = []
+    _require_known(runs, effects)
+    erased = _erased(runs)
+    left_out = [(run, "Some of its text has been erased.") for run in erased]
+    runs, played = [run for run in runs if run not in erased], []
+    if not runs:
+        raise BadInput("Nothing could be replayed, as some of each run's text has been erased.")
     for number, run in enumerate(runs, 1):
         script, options = script_of(run, effects)
         study = Study(script)
@@ -191,10 +197,12 @@ def compare(
     outcomes = [Outcome(variant) for variant in wanted]
     for outcome, results in zip(outcomes, zip(*played, strict=True), strict=True):
         outcome.problem = str(results[0]) if all(isinstance(result, str) for result in results) else ""
-    kept, left_out = [], []
+    kept = []
     for run, row in zip(runs, played, strict=True):
         able = [(outcome, result) for outcome, result in zip(outcomes, row, strict=True) if not outcome.problem]
-        if why := next((f"{one.variant.label}: {result}" for one, result in able if isinstance(result, str)), None):
+        if why := next(
+            (f"Under {one.variant.label}: {result}" for one, result in able if isinstance(result, str)), None
+        ):
             left_out.append((run, why))
             continue
         kept.append(run)
@@ -202,10 +210,30 @@ def compare(
             assert not isinstance(result, str)
             outcome.add(run, *result)
     if not kept or all(outcome.problem for outcome in outcomes):
-        raise BadInput(f"Nothing could be replayed. {left_out[0][1] if left_out else outcomes[0].problem}")
+        raise BadInput(f"Nothing could be replayed. {left_out[-1][1] if left_out else outcomes[0].problem}")
     at_own_prices = any(variant.model is None for variant in wanted)
     unpriced = {run.model or "an unnamed model" for run in kept if at_own_prices and not _own_price(run)}
     return Comparison(outcomes, kept, left_out, sorted(unpriced))
+
+
+def _require_known(runs: Sequence[Run], effects: Sequence[str]) -> None:
+    """A misspelt tool would pass for one whose effects were all kept."""
+    results = (decoded(stored(run, e.ToolResult)) for run in runs if effects and run.status == "imported")
+    tools = {event.payload.tool for events in results for event in events if isinstance(event.payload, e.ToolResult)}
+    if unknown := [name for name in effects if name not in tools]:
+        raise BadInput(
+            f"The imported runs among these have no tool {unknown[0]!r:.80}.{did_you_mean(unknown[0], tools)}"
+        )
+
+
+def _erased(runs: Sequence[Run]) -> list[Run]:
+    """A probe would find the mark of an erasure wherever it looked. A masked text is still read."""
+
+    def has_lost_text(run: Run) -> bool:
+        read = stored(run, e.ModelReplied, e.ToolResult, e.MessageAdded, e.RunCreated, e.InstructionsGiven)
+        return Evidence.objects.filter(ref__in=read.values("evidence_ref"), blob=None).exists()
+
+    return [run for run in runs if run.workspace.erased_ms and has_lost_text(run)]
 
 
 def _play(study: Study, variant: Variant, setup: Setup) -> tuple[Tally, Decimal] | str:
