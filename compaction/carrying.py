@@ -21,7 +21,6 @@ _MOST_SUMMARIES = 10
 # Results further back than this would hardly get a name in, and are not read for them.
 _RESULT_TOKENS_READ = 12_000
 _OUR_HEADER = re.compile(r"\A\[ev_.*")
-_SEPARATOR = re.compile(r"[/.]")
 _USED_SHARE = 0.6
 # What a mention of a name counts for, against one that is a step later.
 _FADING = 0.95
@@ -128,13 +127,14 @@ class Carried:
     def add_names(self, tokens: int, elsewhere: str) -> None:
         """Identifiers cost a few tokens each, and a forgotten one costs a request. The recently used come first."""
         context = self._context
-        present = {piece for name in identifiers(elsewhere + context.text(self.parts)) for piece in _and_pieces(name)}
+        present = set[str]().union(*map(_and_pieces, identifiers(elsewhere + context.text(self.parts))))
         for heading, names, share in zip((_USED, _SEEN), self._ranked_names(), (_USED_SHARE, 1), strict=True):
             chosen = name_list(_without_repeats(names, present, tokens), int(tokens * share) - 12, context.count)
             if chosen:
                 text = Copied(heading + " ".join(chosen))
                 self.parts.append(text)
-                present.update(piece for name in chosen for piece in _and_pieces(name))
+                if heading == _USED:
+                    present.update(*map(_and_pieces, chosen))
                 tokens -= context.count(text)
 
     def _ranked_names(self) -> tuple[list[str], list[str]]:
@@ -163,13 +163,14 @@ class Carried:
         return list(used), sorted(seen, key=lambda name: -seen[name] / (len(name) + 4))
 
 
-def _and_pieces(name: str) -> Iterator[str]:
+def _and_pieces(name: str) -> list[str]:
     """A path or a dotted name also shows each of its starts, ends and parts."""
-    yield name
-    if "/" in name or "." in name:
-        yield from _SEPARATOR.split(name)
-        for separator in _SEPARATOR.finditer(name):
-            yield from (name[: separator.start()], name[separator.start() :], name[separator.end() :])
+    parts = name.replace(".", "/").split("/")
+    pieces, at = [name, *parts], -1
+    for part in parts[:-1]:
+        at += len(part) + 1
+        pieces += (name[:at], name[at:], name[at + 1 :])
+    return pieces
 
 
 def _without_repeats(names: Sequence[str], present: set[str], tokens: int) -> list[str]:

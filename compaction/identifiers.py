@@ -21,7 +21,7 @@ _LONGEST = 160
 def identifiers(text: str) -> list[str]:
     """In order of first appearance."""
     words = dict.fromkeys(text.encode(errors="replace").translate(_OTHERS_AS_SPACES).decode().split())
-    trimmed = dict.fromkeys(word.rstrip("./@-").lstrip("-") for word in words if len(word) >= 4)
+    trimmed = dict.fromkeys([word.rstrip("./@-").lstrip("-") for word in words if len(word) >= 4])
     return [word for word in trimmed if 4 <= len(word) <= _LONGEST and _DISTINCTIVE.search(word)]
 
 

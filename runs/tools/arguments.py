@@ -50,7 +50,7 @@ def faults_in(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
 def normalised(tool: Tool, arguments: dict[str, Any]) -> bytes:
     """Equal for calls that mean the same. The ledger stores digests of it, so its form must never change."""
     own = {name: value for name, value in arguments.items() if name != RETRY_REASON}
-    return canonical_text(own, [inlined(tool.parameters)]).encode("ascii")
+    return canonical_text(own, [_inlined(json.dumps(tool.parameters))]).encode("ascii")
 
 
 def parse_object(raw: str) -> dict[str, Any]:
@@ -85,6 +85,11 @@ def require_shallow_and_finite(value: Any, depth_left: int) -> None:
             raise BadInput(TOO_DEEP)
         for item in value.values() if isinstance(value, dict) else value:
             require_shallow_and_finite(item, depth_left - 1)
+
+
+@functools.lru_cache(maxsize=1024)
+def _inlined(schema: str) -> Any:
+    return inlined(json.loads(schema))
 
 
 @functools.lru_cache(maxsize=1024)
