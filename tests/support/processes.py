@@ -85,7 +85,7 @@ class Install:
             done = subprocess.run([*self.command, *arguments], stdin=subprocess.DEVNULL, capture_output=True, **options)
         done.errors = done.stderr.decode()
         assert "Traceback" not in done.errors, done.errors
-        assert done.returncode == code, done.errors + done.stdout.decode()
+        assert code in (None, done.returncode), done.errors + done.stdout.decode()
         return done
 
     def json(self, *arguments, **options):
@@ -114,9 +114,12 @@ class Install:
     def statuses(self):
         return [status for (status,) in self.query("SELECT status FROM runs_run ORDER BY id")]
 
-    def close(self):
+    def kill(self):
         for process in self._processes:
             process.kill()
+
+    def close(self):
+        self.kill()
         self.database.drop()
 
 

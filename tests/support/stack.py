@@ -44,7 +44,7 @@ class Stack(Install):
         self.dot_env = {name: secrets.token_hex(32) for name in SECRETS}
         self.configure(AGENTOPS_PORT=self._ports["8000"])
         # Not under `folder`, which the user that PostgreSQL runs as cannot enter.
-        self._postgres = Path(tempfile.mkdtemp(prefix="agentops-postgres."))
+        self.postgres_folder = Path(tempfile.mkdtemp(prefix="agentops-postgres."))
 
     def configure(self, **settings):
         """Adds to .env, for what is started from now on."""
@@ -99,14 +99,16 @@ class Stack(Install):
         ).groups()
         return 60 * int(minutes or 0) + int(seconds)
 
-    def close(self):
+    def kill(self):
         for process in self.containers.get("postgres", {}).values():
             # A kill would leave its shared memory behind.
             process.popen.send_signal(signal.SIGQUIT)
             process.popen.wait()
-        for process in self._processes:
-            process.kill()
-        shutil.rmtree(self._postgres)
+        super().kill()
+
+    def close(self):
+        self.kill()
+        shutil.rmtree(self.postgres_folder)
 
     def _start(self, name, number):
         service, env, options = self.services[name], self._environment(name, number), {}
@@ -115,7 +117,7 @@ class Stack(Install):
         if name == "redis":
             command += ["--bind", "127.0.0.1"]
         if name == "postgres":
-            options, cwd = self._set_up_postgres(env), self._postgres
+            options, cwd = self._set_up_postgres(env), self.postgres_folder
             command += ["-D", "data", "-h", "127.0.0.1", "-p", self._ports["5432"], "-k", ""]
         log = self.folder / f"{name}-{number}-{len(self._processes)}.log"
         self._processes.append(Process(command, env, log, cwd, **options))
@@ -127,10 +129,10 @@ class Stack(Install):
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
             owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            os.chown(self._postgres, nobody.pw_uid, nobody.pw_gid)
-        if not (self._postgres / "data").exists():
-            (self._postgres / "password").write_text(env["POSTGRES_PASSWORD"])
-            options = {"cwd": self._postgres, "check": True, "stdout": subprocess.DEVNULL, "text": True, **owner}
+            os.chown(self.postgres_folder, nobody.pw_uid, nobody.pw_gid)
+        if not (self.postgres_folder / "data").exists():
+            (self.postgres_folder / "password").write_text(env["POSTGRES_PASSWORD"])
+            options = {"cwd": self.postgres_folder, "check": True, "stdout": subprocess.DEVNULL, "text": True, **owner}
             initdb = f"-D data -U {env['POSTGRES_USER']} -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N"
             subprocess.run([program("initdb"), *initdb.split()], **options)
             single = [program("postgres"), "--single", "-F", "-D", "data", "postgres"]

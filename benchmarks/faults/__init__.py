@@ -1,0 +1,1 @@
+"""Outages, freezes and full disks, under real processes that are driving runs. See docs/benchmarks.md."""
