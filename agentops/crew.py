@@ -8,6 +8,7 @@ from django.db import DatabaseError, connections
 
 from runs.engine import sweeper
 from runs.engine.driver import drive
+from runs.engine.outages import is_outage
 from runs.engine.session import Conduct
 from runs.engine.turns import Turns
 from runs.monitoring.log_context import about_run
@@ -76,8 +77,9 @@ class Crew:
             with about_run(lease.run.uid):
                 try:
                     drive(lease, Conduct(slice_steps=SLICE_STEPS, stopping=self._stopping.is_set))
-                except Exception:
-                    log.exception("Run %s was dropped, and goes on once its lease has lapsed.", lease.run.uid)
+                except Exception as error:
+                    if not is_outage(error):
+                        log.exception("Run %s was dropped, and goes on once its lease has lapsed.", lease.run.uid)
                     # A store that is down would fail every run in the line as quickly.
                     return False
                 finally:

@@ -182,9 +182,10 @@ def _database() -> dict[str, Any]:
             init_command="PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         )
     else:
+        database["ENGINE"] = "agentops.postgresql"
         options["pool"] = {"min_size": 1, "max_size": 16, "timeout": 30}
-        # A connection that was dropped during a long call must not cost the call's result.
-        database["CONN_HEALTH_CHECKS"] = True
+        # Left to itself, the pool doubles its wait for a server that is down, up to minutes.
+        options["pool"] |= {"reconnect_timeout": 2, "reconnect_failed": lambda pool: pool.check()}
     return database
 
 

@@ -42,7 +42,11 @@ def _migrate(restoring: bool) -> None:
         if unknown := [key for key in applied if key not in graph.nodes and key[0] in executor.loader.migrated_apps]:
             raise BadInput(f"This database was migrated by a newer release ({'.'.join(unknown[0])}). Upgrade.")
         if executor.migration_plan(graph.leaf_nodes()):
+            if connection.vendor == "postgresql":
+                # Django thinks for a long time inside a migration. The next use of the connection sets it back.
+                connection.cursor().execute("SET idle_in_transaction_session_timeout = 0")
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            connection.close()
 
 
 @contextmanager

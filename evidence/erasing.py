@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from django.core.files.storage import default_storage
-from django.db import connections
+from django.db import OperationalError, connections
 from django.db.models import Exists, OuterRef
 
 from access.models import Workspace
@@ -19,7 +19,9 @@ from evidence.writing import Draft
 # Taking a blob out of the search index means reading it, and every writer waits meanwhile.
 _BATCH_BYTES = 2 * 1024 * 1024
 _BATCH_BLOBS = 200
-_CHECKPOINT_TRIES = 20
+_TRIES = 20
+_LOCK_MS = 200
+_LOCK_NOT_AVAILABLE = "55P03"
 
 
 def let_go(erasure: Erasure, gone: Collection[str], successors: Mapping[str, Draft], at_ms: int) -> None:
@@ -89,23 +91,41 @@ def _listed(folder: str) -> tuple[list[str], list[str]]:
 
 
 def rewrite_database(tables: Collection[str]) -> bool:
-    """Leaves no deleted row in a free page. False if a long reader has kept old pages in SQLite's log."""
-    postings.purge()
+    """Leaves no deleted row in a free page. False if a long reader, such as a backup, has kept old pages."""
     connection = connections["default"]
+    if connection.vendor == "postgresql":
+        return all(map(_rewrite_table, [postings.TABLE, *tables]))
+    postings.purge()
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            for table in tables:
-                cursor.execute(f"VACUUM FULL {connection.ops.quote_name(table)}")
-            return True
         cursor.execute("VACUUM")
     return empty_log()
+
+
+def _rewrite_table(table: str) -> bool:
+    """Everyone queues behind a request for its lock, so that is never left standing."""
+    connection = connections["default"]
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET lock_timeout = {_LOCK_MS}")
+        try:
+            for _ in range(_TRIES):
+                try:
+                    cursor.execute(f"VACUUM FULL {connection.ops.quote_name(table)}")
+                except OperationalError as error:
+                    if getattr(error.__cause__, "sqlstate", "") != _LOCK_NOT_AVAILABLE:
+                        raise
+                    time.sleep(_LOCK_MS / 1000)
+                else:
+                    return True
+        finally:
+            cursor.execute("RESET lock_timeout")
+    return False
 
 
 def empty_log() -> bool:
     """SQLite's log holds the pages as they were before a deletion. False if a long reader still needs them."""
     connection = connections["default"]
     with connection.cursor() as cursor:
-        for _ in range(_CHECKPOINT_TRIES):
+        for _ in range(_TRIES):
             if connection.vendor != "sqlite" or not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 return True
             time.sleep(0.1)

@@ -1,5 +1,6 @@
 """Where large blobs live."""
 
+import errno
 import os
 import tempfile
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import IO, Any
 from django.core.files.storage import FileSystemStorage
 
 from access.errors import Unavailable
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class StoreDown(Unavailable):
@@ -23,6 +26,15 @@ class DurableFolder(FileSystemStorage):
 
     def save(self, name: str | None, content: IO[Any], max_length: int | None = None) -> str:
         assert name is not None
+        try:
+            self._write(name, content)
+        except OSError as error:
+            if error.errno in DISK_FULL:
+                raise StoreDown(f"The disk of the blobs is full: {error.strerror}.") from None
+            raise
+        return name
+
+    def _write(self, name: str, content: IO[Any]) -> None:
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as draft:
@@ -39,7 +51,6 @@ class DurableFolder(FileSystemStorage):
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
-        return name
 
     def check(self) -> None:
         """Raises if no blob could be filed now."""

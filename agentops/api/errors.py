@@ -21,6 +21,7 @@ CODES = {
     422: "idempotency_key_reused",
     429: "rate_limited",
     500: "internal_error",
+    503: "unavailable",
 }
 # A refusal may quote what was asked for, at any length.
 _MOST_CHARACTERS = 2000

@@ -59,6 +59,8 @@ def copy_rows(progress: Callable[[int, int], None]) -> int:
     tables = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in _models())
     total, done = sum(model._base_manager.using(SOURCE).count() for model in _models()), 0
     with connection.cursor() as cursor:
+        # Reading the old home may keep this transaction waiting.
+        cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         cursor.execute(f"LOCK TABLE {tables}")
         require_empty()
         cursor.execute(f"TRUNCATE {tables}")

@@ -1,5 +1,8 @@
 """Error pages, and the status that each kind of refusal gets."""
 
+import sys
+
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -17,6 +20,7 @@ _TITLES = {
     429: "Too many tries",
     500: "Something went wrong",
     502: "Another service failed",
+    503: "The database failed",
 }
 _STATUSES = {BadInput: 400, Denied: 403, NotFound: 404, Throttled: 429, Unavailable: 502}
 # A refusal may quote what was asked for, at any length.
@@ -61,7 +65,10 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Rendered without the request, as the database may be what failed."""
+    status, message = 500, "The cause is in the server's log."
+    if isinstance(sys.exception(), OperationalError):
+        status, message = 503, f"The database is down, full or too busy. Try again in a moment. {message}"
     if request.path.startswith(PREFIX):
-        return problem(500, "The cause is in the server's log.")
-    context = {"status": 500, "title": _TITLES[500], "message": "The cause is in the server's log."}
-    return HttpResponse(render_to_string("error.html", context), status=500)
+        return problem(status, message)
+    context = {"status": status, "title": _TITLES[status], "message": message}
+    return HttpResponse(render_to_string("error.html", context), status=status)

@@ -5,9 +5,10 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import psycopg
 import redis
@@ -32,13 +33,26 @@ def lose_redis(load: Load) -> None:
     stack.up("redis")
 
 
+@contextmanager
+def _held_in_its_commit(load: Load, run: str, gate: str) -> Iterator[psycopg.Connection[Any]]:
+    """Its tool returns, and its driver then waits for the run's row, which the harness has locked."""
+    install = load.site.install
+    with closing(psycopg.connect(install.env["DATABASE_URL"])) as blocker:
+        blocker.execute("SELECT 1 FROM runs_run WHERE uid = %s FOR UPDATE", [run])
+        (load.site.gates / gate.format(load.accepted[run])).unlink()
+        queued = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT head_seq%'"
+        wait_for("the driver's commit", lambda: install.query(queued))
+        yield blocker
+
+
 def restart_postgres(how: signal.Signals, leases_down: float, load: Load) -> None:
     stack = load.site.install
     assert stack.query("SELECT current_setting('fsync'), current_setting('synchronous_commit')") == [("on", "on")]
-    load.hold(*_EVERYWHERE)
+    *_, in_commit = load.hold(*_EVERYWHERE, NOTICE)
     server = stack.containers["postgres"][0].popen
-    server.send_signal(how)
-    server.wait()
+    with _held_in_its_commit(load, in_commit, NOTICE):
+        server.send_signal(how)
+        server.wait()
     load.open_gates()
     time.sleep(leases_down * load.site.lease_seconds)
     stack.up("postgres")
@@ -78,14 +92,9 @@ def freeze_in_a_tool(load: Load) -> None:
 def freeze_in_a_commit(load: Load) -> None:
     """The worker is stopped while it waits for the run's row, and is then given the lock."""
     (run,) = load.hold(PAYMENT)
-    with psycopg.connect(load.site.install.env["DATABASE_URL"]) as blocker:
-        blocker.execute("SELECT 1 FROM runs_run WHERE uid = %s FOR UPDATE", [run])
-        load.open_gates()
-        queued = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT head_seq%'"
-        wait_for("the worker's commit", lambda: load.site.install.query(queued))
-        with _frozen_driver(load, run):
-            blocker.rollback()
-            _wait_until_it_is(load, run, "completed")
+    with _held_in_its_commit(load, run, PAYMENT) as blocker, _frozen_driver(load, run):
+        blocker.rollback()
+        _wait_until_it_is(load, run, "completed")
 
 
 def fill_disk(name: str, load: Load) -> None:

@@ -8,6 +8,7 @@ from django.db import connections
 
 from evidence.search.pieces import FRAME_BITS, LARGE, UNREAD
 
+TABLE = "evidence_terms"
 Entry = tuple[int, Collection[int]]
 # How long to wait for transactions that are adding blobs, before leaving them to the next sweep.
 _SETTLE_SECONDS = 0.2
@@ -55,17 +56,15 @@ def clear() -> None:
     _run(
         "INSERT INTO evidence_terms (evidence_terms) VALUES ('delete-all')"
         if _on_sqlite()
-        else "TRUNCATE evidence_terms"
+        # TRUNCATE would wait for a running backup, with every search behind it.
+        else "DELETE FROM evidence_terms"
     )
 
 
 def purge() -> None:
-    """Rewrites the index without what was removed from it. Not for use inside a transaction."""
-    _run(
-        "INSERT INTO evidence_terms (evidence_terms) VALUES ('optimize')"
-        if _on_sqlite()
-        else "VACUUM FULL evidence_terms"
-    )
+    """Rewrites SQLite's index without what was removed from it. PostgreSQL's is rewritten with its table."""
+    if _on_sqlite():
+        _run("INSERT INTO evidence_terms (evidence_terms) VALUES ('optimize')")
 
 
 def _holding(hashes: Collection[int]) -> tuple[str, list[Any]]:

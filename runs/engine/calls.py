@@ -14,9 +14,8 @@ from runs.engine.approving import hold_for_approval
 from runs.engine.executing import Interrupted, Started, built_in_result, execute
 from runs.engine.holding import find_hold, stop_at
 from runs.engine.results import Result, append_result, make_result
-from runs.engine.session import Session, stop
+from runs.engine.session import CallInHand, Session, stop
 from runs.record import events as e
-from runs.record.journal import Journal, LeaseLost
 from runs.record.reading import MAX_SEQ
 from runs.record.state import APPROVAL, QUESTION, OpenCall
 from runs.tools.gate import Allowed, AlreadyDone, Refused
@@ -104,7 +103,8 @@ def _take_on(session: Session, call: OpenCall, one: Asked, started: list[Started
         journal.flush()
         append_result(session, built_in_result(session, start), one.call, decision.key)
     else:
-        started.append(_start(session, call, one.call, decision))
+        started.append(start := _start(session, call, one.call, decision))
+        session.in_hand[start.arguments_ref] = CallInHand(start)
     return True
 
 
@@ -160,7 +160,7 @@ def _start(session: Session, call: OpenCall, asked: Call, allowed: Allowed) -> S
     arguments = session.arguments_of(asked)
     size = len(arguments.content)
     start = e.CallStarted(call.call, tool.name, size, tool.effect, allowed.key, tool.shares_ledger, allowed.repeat)
-    return Started(call.call, journal.append(start, arguments).seq, asked, allowed)
+    return Started(call.call, journal.append(start, arguments).seq, asked, allowed, arguments.ref)
 
 
 def run_calls(session: Session, asked: Sequence[Asked], started: list[Started]) -> None:
@@ -168,14 +168,12 @@ def run_calls(session: Session, asked: Sequence[Asked], started: list[Started]) 
     while started:
         endings = execute(session, started)
         crashpoints.reach("tools_returned")
-        try:
-            with session.journal.commit():
-                for start, ending in zip(started, endings, strict=True):
-                    _append_ending(session, start, ending)
-                started = start_calls(session, asked)
-        except LeaseLost:
-            _keep_late_results(session, started, endings)
-            raise
+        with session.journal.commit():
+            for start, ending in zip(started, endings, strict=True):
+                _append_ending(session, start, ending)
+            ended, started = started, start_calls(session, asked)
+        for start in ended:
+            del session.in_hand[start.arguments_ref]
         crashpoints.reach("results_committed")
 
 
@@ -192,13 +190,3 @@ def _append_ending(session: Session, start: Started, ending: Result | Interrupte
         readable = ending.evidence.label <= session.run.label
         why = ending.evidence.content.decode(errors="replace") if readable else f"see {ending.evidence.ref}."
         stop(journal, "failed", "tool_unavailable", f"{ending.payload.tool} could not start: {why}")
-
-
-def _keep_late_results(session: Session, started: list[Started], endings: list[Result | Interrupted]) -> None:
-    """This driver's events are refused, but what its tool did is the best answer to the doubt that it left."""
-    journal = Journal.reopened(session.run)
-    with journal.commit():
-        for start, ending in zip(started, endings, strict=True):
-            if isinstance(ending, Result) and start.allowed.tool.effect != "read":
-                result = ending.payload
-                journal.append(e.LateResult(start.seq, result.tool, result.outcome, result.size), ending.evidence)

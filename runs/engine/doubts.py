@@ -22,6 +22,7 @@ _WHAT_HAPPENED: dict[e.Interruption, str] = {
     "unsure": "it ended in a way that leaves this open",
     "worker_died": "its worker ended while it was running",
     "worker_lost": "its worker stopped answering, and may still be running it",
+    "cut_off": "its driver was cut off from the record",
 }
 
 
@@ -43,9 +44,10 @@ def resolve(session: Session, call: OpenCall) -> None:
         time.sleep(min(wait, _NAP_SECONDS))
         journal.catch_up()
         return
-    checked = _check(session, call)
+    explanation, checked = call.explanation, _check(session, call)
     with journal.commit():
-        if call.status != "in_doubt":
+        # A lost worker that has since said how the call ended may have made it after the check looked.
+        if call.status != "in_doubt" or call.explanation != explanation:
             return
         # A worker that may be alive could still do it after the check has looked.
         trusted_absence = checked and checked.kind == "absent" and call.interruption != "worker_lost"

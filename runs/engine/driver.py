@@ -3,14 +3,11 @@
 import logging
 import time
 
-from django.db import DatabaseError
-
 from access.errors import Refusal
 from access.transactions import give_back_connection
 from evidence.clearance import Reader, current_reader, reading_as
-from evidence.storage import StoreDown
 from runs.clock import back_of_the_line, now_ms
-from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, relatives, slot_waiting
+from runs.engine import calls, concluding, custody, delegating, doubts, guards, leases, outages, relatives, slot_waiting
 from runs.engine.cancellation import Cancellation
 from runs.engine.compacting import tend_context
 from runs.engine.holding import find_hold, stop_at
@@ -44,12 +41,14 @@ def drive(lease: Lease, conduct: Conduct) -> None:
 def _drive_or_fail(lease: Lease, conduct: Conduct) -> None:
     try:
         with leases.keeping(lease) as cancellation, reading_as(Reader()):
+            session = None
             try:
-                _drive(lease, conduct, cancellation)
-            except (LeaseLost, DatabaseError, StoreDown):
-                # The lease lapses, and the next driver goes on from the record.
-                raise
+                session = _open(lease, conduct, cancellation)
+                _drive(lease, session)
             except Exception as error:
+                if isinstance(error, LeaseLost) or outages.is_outage(error):
+                    outages.leave(lease, session, error)
+                    raise
                 _fail(lease, error)
         if lease.run.relation == SUBTASK or lease.run.owes_word:
             relatives.pass_word(lease.run)
@@ -57,11 +56,15 @@ def _drive_or_fail(lease: Lease, conduct: Conduct) -> None:
         log.warning("Run %s has gone to another driver.", lease.run.uid)
 
 
-def _drive(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> None:
+def _open(lease: Lease, conduct: Conduct, cancellation: Cancellation) -> Session:
     journal = Journal(lease.run, lease.fence)
     if conduct.on_event:
         journal.followers.append(conduct.on_event)
-    session = Session(journal, conduct, cancellation)
+    return Session(journal, conduct, cancellation)
+
+
+def _drive(lease: Lease, session: Session) -> None:
+    journal, conduct = session.journal, session.conduct
     took_over = lease.taken_from != "nobody"
     lack = lacking(session.definition, None if conduct.model else session.state.endpoint)
     unwanted = relatives.is_unwanted(lease.run)

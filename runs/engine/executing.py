@@ -36,6 +36,7 @@ class Started:
     seq: int
     asked: Call
     allowed: Allowed
+    arguments_ref: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def execute(session: Session, started: list[Started]) -> list[Result | Interrupt
         session.conduct.director.before_tools(session)
     outcomes = _run_in_processes(session, [start for start in started if start.allowed.tool.python != BUILT_IN])
     return [
-        _ending(session, start, *outcomes[start.call]) if start.call in outcomes else built_in_result(session, start)
+        ending_of(session, start, *outcomes[start.call]) if start.call in outcomes else built_in_result(session, start)
         for start in started
     ]
 
@@ -74,7 +75,9 @@ def _run_in_processes(session: Session, started: list[Started]) -> dict[int, tup
 
     def run(start: Started, context: CallContext) -> tuple[int, tuple[Outcome, int]]:
         began = time.monotonic()
-        outcome = _call(runner, start.allowed, context)
+        in_hand = session.in_hand[start.arguments_ref]
+        in_hand.begun = True
+        in_hand.outcome = outcome = _call(runner, start.allowed, context)
         return start.call, (outcome, _since(began))
 
     if len(started) == 1:
@@ -125,7 +128,7 @@ def attached(session: Session, call: int, tool: str, outcome: Outcome) -> list[E
     return [(e.ToolAttached(call, len(evidence.content)), evidence)]
 
 
-def _ending(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
+def ending_of(session: Session, start: Started, outcome: Outcome, latency_ms: int) -> Result | Interrupted:
     name = start.allowed.tool.name
     match outcome.kind:
         case "timeout" | "crashed" | "not_started":

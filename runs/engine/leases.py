@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import psutil
+from django import db
 from django.conf import settings
-from django.db import DatabaseError, connections
+from django.db import connections
 
 from access.transactions import give_back_connection, write_transaction
 from runs.clock import back_of_the_line, now_ms
@@ -147,7 +148,7 @@ class _Heartbeat:
                     _renew(held)
                     renewed_at = time.monotonic()
                 _pass_on_cancels(held)
-            except DatabaseError as error:
+            except db.Error as error:
                 log.warning("Leases could not be renewed: %s", error)
             give_back_connection()
         connections.close_all()

@@ -59,6 +59,7 @@ def send(session: Session, body: bytes, model: str, prompt_tokens: int) -> Answe
     slot_waiting.leave(session)
     prompt = Usage(prompt_tokens, min(session.state.gauge.measured, prompt_tokens), 0)
     bill = bill_of(session.run.workspace, completion, fault, model, sent_at, prompt, session.count)
+    session.last_bill = session.state.seq, bill
     return Answer(completion, fault, bill)
 
 

@@ -36,8 +36,10 @@ from runs.tools.builtins import tools_of
 from runs.tools.gate import Allowed, Gate
 from runs.tools.keeping import Keeping
 from runs.tools.pools import ToolRunner, pool_for
+from runs.tools.processes import Outcome
 
 if TYPE_CHECKING:
+    from runs.engine.executing import Started
     from runs.engine.results import Result
 
 log = logging.getLogger(__name__)
@@ -73,12 +75,25 @@ class Conduct:
     director: Director | None = None
 
 
+@dataclass
+class CallInHand:
+    """Started by this driver, and its ending not yet known to be committed."""
+
+    start: "Started"
+    begun: bool = False
+    outcome: Outcome | None = None
+
+
 class Session:
     def __init__(self, journal: Journal, conduct: Conduct, cancellation: Cancellation | None = None) -> None:
         self.journal, self.conduct, self.cancellation = journal, conduct, cancellation or Cancellation()
         self.run, self.texts = journal.run, journal.texts
         self.prompt = Prompt.load(self.run, self.texts, self.state.epoch, self.state.seq)
         journal.followers.append(self.prompt.follow)
+        # By the reference of their arguments.
+        self.in_hand: dict[str, CallInHand] = {}
+        # The last event before the latest answer of the model, and that answer's bill.
+        self.last_bill: tuple[int, dict[str, Any]] | None = None
         # The `standing` at which `custody` last found that the run may go on.
         self.checked: tuple[int, int, str] | None = None
         self.ticket: Ticket | None = None

@@ -17,6 +17,9 @@ def apply_calls(state: State, event: e.Event) -> None:
             call.tool, call.effect, call.key, call.shared = start.tool, start.effect, start.key, start.shared
             call.arguments, call.repeat = event.span(start.size), start.repeat
         case e.CallInterrupted() as interrupted if call := state.open_call(interrupted.call):
+            if call.status == "in_doubt":
+                # The worker that was lost has come back to say how the call ended, so a check can now be believed.
+                state.queue_if_waiting(IN_DOUBT)
             call.interruption, call.explanation = interrupted.cause, event.span(interrupted.size)
             call.interrupted_ms = event.at_ms
             call.breakdowns += interrupted.cause in ("timeout", "crashed", "unsure")

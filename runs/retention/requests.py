@@ -41,7 +41,7 @@ def finish(actor: Actor, erasure: Erasure, receipt: Receipt) -> Erasure:
         pass
     erasing.delete_stray_files(actor.workspace)
     if not erasing.rewrite_database(outside.TABLES):
-        receipt.left.append("A long read kept old pages in the database's log. Erase again to clear them.")
+        receipt.left.append("A long read, such as a backup, kept old pages in the database. Erase again to clear them.")
     for folder in sorted(settings.AGENTOPS_HOME.glob("replaced-*")):
         receipt.left.append(
             f"It does not reach {folder.name} in the home, which a restore set aside. Delete that folder."

@@ -1,4 +1,4 @@
-"""The flagship demo's story, played in Chromium by a finance owner and an operator."""
+"""The flagship demo's story, played in Chromium by a finance owner and an operator, on the production stack."""
 
 import re
 
@@ -12,8 +12,8 @@ from tests.support.browser import needs_chromium, watched_page
 pytestmark = [pytest.mark.browser, needs_chromium]
 
 
-def sign_in(page, install, base, name, *options):
-    link = re.search(r"/sign-in/\S+", install.run("user", name, *options).stdout.decode())[0]
+def sign_in(page, stack, base, name, *options):
+    link = re.search(r"/sign-in/\S+", stack.run("user", name, *options).stdout.decode())[0]
     page.goto(base + link)
 
 
@@ -26,21 +26,21 @@ def start(operator, base, month):
     return operator.url.split("/")[4]
 
 
-def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(page, browser, install, tmp_path):
-    install.env |= {"TMPDIR": str(tmp_path), "AGENTOPS_STAND_IN_SECONDS": "0.0001"}
-    install.run("deploy", story.FOLDER)
-    server = install.serve()
-    base, operator = server.url, page
-    sign_in(operator, install, base, "ops", "--role", "operator")
+def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(stack, page, browser, tmp_path):
+    stack.configure(TMPDIR=str(tmp_path), AGENTOPS_STAND_IN_SECONDS="0.0001")
+    stack.up()
+    stack.run("deploy", story.FOLDER)
+    base, operator = stack.url, page
+    sign_in(operator, stack, base, "ops", "--role", "operator")
     run = start(operator, base, story.FINISHED_MONTH)
 
     def waits_with(version):
         query = f"""SELECT 1 FROM runs_run r WHERE uid = '{run}' AND cause = 'open_items' AND {version} =
             (SELECT count(*) FROM runs_event WHERE run_id = r.id AND kind = 'deliverable')"""
-        wait_until(lambda: install.query(query), 60)
+        wait_until(lambda: stack.query(query), 60)
 
     with watched_page(browser) as owner:
-        sign_in(owner, install, base, "finance-owner", "--role", "reviewer", "--groups", story.OWNERS)
+        sign_in(owner, stack, base, "finance-owner", "--role", "reviewer", "--groups", story.OWNERS)
         owner.get_by_role("link", name="Inbox").first.click()
         owner.get_by_role("link", name=re.compile("currency")).click()
         expect(owner.locator("main")).not_to_contain_text(re.compile(r'tokens|\{"|ev_[a-z2-7]{12}'))
@@ -73,8 +73,10 @@ def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(pag
         expect(owner.locator("#your-review .unsent")).to_have_count(0)
         owner.goto("about:blank")
 
-        server.kill()
-        base = install.serve().url
+        for name in ("web", "worker"):
+            for process in stack.containers[name].values():
+                process.kill()
+        stack.up()
         waits_with(3)
         owner.goto(f"{base}/runs/{run}/report/")
         expect(owner.locator(".answers")).to_contain_text("What became of 2 comments")
@@ -99,9 +101,9 @@ def test_a_monthly_review_goes_from_data_to_an_accepted_and_published_report(pag
     operator.goto(f"{base}/runs/{run}/")
     expect(operator.locator("#run-status .status")).to_have_text("Completed")
     assert [path.name for path in tmp_path.glob("agentops-demo-board-*/*.json")] == ["2026-10.json"]
-    assert install.json("show", run)["compactions"] > 0
+    assert stack.json("show", run)["compactions"] > 0
 
     following = start(operator, base, story.NEXT_MONTH)
-    goal = install.json("prompt", following, 1)["messages"][1]["content"]
+    goal = stack.json("prompt", following, 1)["messages"][1]["content"]
     assert ("two enterprise downgrades" in goal, story.REJECTION in goal) == (True, True)
-    install.run("verify")
+    stack.run("verify")

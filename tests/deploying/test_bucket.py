@@ -15,7 +15,6 @@ from evidence.models import Evidence
 from evidence.reading import Damaged, open_evidence
 from evidence.storage import StoreDown, blob_name
 from runs.audit.checking import check_record
-from runs.models import Run
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.retention import policies, sweeping
@@ -108,7 +107,6 @@ def test_a_store_that_is_down_or_refuses_is_not_taken_for_damage_and_a_run_goes_
         lab.resume(run)
 
     s3.start()
-    Run.objects.filter(pk=run.pk).update(lease_until_ms=1)
     assert (lab.go_on(run).status, len(lab.step_requests())) == ("completed", 2)
     assert (readiness()["blobs"], check_record(admin, None).problems, len(s3.objects())) == (True, [], 2)
 

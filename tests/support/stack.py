@@ -132,7 +132,7 @@ class Stack(Install):
             os.chown(self.postgres_folder, nobody.pw_uid, nobody.pw_gid)
         if not (self.postgres_folder / "data").exists():
             (self.postgres_folder / "password").write_text(env["POSTGRES_PASSWORD"])
-            options = {"cwd": self.postgres_folder, "check": True, "stdout": subprocess.DEVNULL, "text": True, **owner}
+            options = {"cwd": self.postgres_folder, "check": True, "capture_output": True, "text": True, **owner}
             initdb = f"-D data -U {env['POSTGRES_USER']} -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N"
             subprocess.run([program("initdb"), *initdb.split()], **options)
             single = [program("postgres"), "--single", "-F", "-D", "data", "postgres"]

@@ -10,7 +10,7 @@ from compaction.prices import Usage
 from runs.agents.definition import Effect, Limits
 from runs.record.events.base import Outcome, Payload, Status
 
-Interruption = Literal["timeout", "crashed", "unsure", "not_started", "worker_died", "worker_lost"]
+Interruption = Literal["timeout", "crashed", "unsure", "not_started", "worker_died", "worker_lost", "cut_off"]
 Verdict = Literal["happened", "run_again", "failed"]
 
 
