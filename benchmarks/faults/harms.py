@@ -124,7 +124,7 @@ def refuse_requests(seconds: int, load: Load) -> None:
 
     def shortest_wait() -> float:
         waited: Counter[str] = Counter()
-        for uid, at_ms, payload in load.events("r.uid, e.at_ms, e.payload", "e.kind = 'model_faulted'"):
+        for uid, at_ms, payload in load.events("r.uid, e.at_ms, e.payload", "e.kind = 'model_fault'"):
             waited[uid] += (json.loads(bytes(payload)).get("retry_at_ms") or at_ms) - at_ms
         return min((waited[uid] for uid in load.unfinished()), default=0) * COMPRESSION / 1000
 

@@ -106,5 +106,5 @@ def _counts(load: Load) -> dict[str, float]:
         "`once` effects": len(effects),
         "Late results": kinds.count("late_result"),
         "Settled by a check": kinds.count("call_checked"),
-        "Failed requests": kinds.count("model_faulted"),
+        "Failed requests": kinds.count("model_fault"),
     }
