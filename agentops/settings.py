@@ -182,10 +182,11 @@ def _database() -> dict[str, Any]:
             init_command="PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         )
     else:
+        from agentops.postgresql.reconnecting import STEADY_RECONNECTING
+
         database["ENGINE"] = "agentops.postgresql"
         options["pool"] = {"min_size": 1, "max_size": 16, "timeout": 30}
-        # Left to itself, the pool doubles its wait for a server that is down, up to minutes.
-        options["pool"] |= {"reconnect_timeout": 2, "reconnect_failed": lambda pool: pool.check()}
+        options["pool"] |= STEADY_RECONNECTING
     return database
 
 

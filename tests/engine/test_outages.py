@@ -10,6 +10,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.test import Client
+from psycopg_pool import ConnectionPool
 
 from access.models import Workspace
 from evidence.storage import StoreDown
@@ -163,3 +164,24 @@ def test_an_erasure_during_a_backup_holds_up_no_writer_and_says_what_is_left(lab
         lab.join_threads()
     assert "such as a backup" in erasures[0].receipt["left"][0]
     assert not erase_run(lab.actor, run.uid, "Asked again.").receipt.get("left")
+
+
+@on_postgresql
+def test_a_pool_that_has_given_up_tries_again_for_a_thread_that_is_waiting(admin):
+    refusals = [psycopg.OperationalError("refused")] * 3
+
+    class Refusing(psycopg.Connection):
+        @classmethod
+        def connect(cls, *arguments, **options):
+            if held and refusals:
+                raise refusals.pop()
+            return super().connect(*arguments, **options)
+
+    held, options = [], {**connection.settings_dict["OPTIONS"]["pool"], "reconnect_timeout": 0}
+    with ConnectionPool(connection_class=Refusing, kwargs=connection.get_connection_params(), **options) as pool:
+        pool.wait()
+        held.append(pool.getconn())
+        held.append(pool.getconn(timeout=20))
+        for one in held:
+            pool.putconn(one)
+    assert refusals == []
