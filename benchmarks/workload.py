@@ -28,7 +28,7 @@ _REMARKS = (
 
 def write_log(path: Path, pages: int) -> None:
     rng = random.Random(0)
-    path.write_text("".join(_page(rng, number) for number in range(pages)))
+    path.write_text("".join(make_page(rng, number) for number in range(pages)))
 
 
 def read_pages(path: Path, pages: int) -> list[str]:
@@ -36,7 +36,7 @@ def read_pages(path: Path, pages: int) -> list[str]:
         return [log.read(PAGE_BYTES) for _ in range(pages)]
 
 
-def _page(rng: random.Random, number: int) -> str:
+def make_page(rng: random.Random, number: int) -> str:
     """The random ids keep it from compressing better than real tool output does."""
     text = ""
     while len(text) < PAGE_BYTES:

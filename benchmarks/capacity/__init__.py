@@ -1,0 +1,1 @@
+"""How many runs the production stack drives at once, and how many it gets through."""
