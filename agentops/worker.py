@@ -94,9 +94,12 @@ def _keep_up() -> None:
 
 def _until_stopped(chores: Callable[[], None]) -> None:
     while not stopping.is_set():
+        began = time.monotonic()
         chores()
         give_back_connection()
-        stopping.wait(SWEEP_SECONDS)
+        # A round that used up its time has more to do. A worker rests all the same, for the sake of its runs.
+        if crew.threads or time.monotonic() - began < INDEX_SECONDS:
+            stopping.wait(SWEEP_SECONDS)
 
 
 def _notify() -> None:

@@ -40,9 +40,9 @@ def measure(site: Site, runs: int) -> list[str]:
             connections = max(connections, site.connections())
             ended = site.one("SELECT count(*) FROM runs_run WHERE status NOT IN ('queued', 'running')")
             if ended * PARTS // runs > last.ended * PARTS // runs:
-                meter.weigh()
                 before, last = last, _mark(site, meter, ended)
                 _show_part(site, before, last)
+                meter.weigh()
     other_work = meter.cores_of_other_work()
     indexed, counted = _wait_for_upkeep(site)
     end = _mark(site, meter, runs)

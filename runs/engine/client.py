@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 import time
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import httpx2
@@ -17,6 +18,8 @@ from runs.tools.abort import Abort
 
 CONNECT_SECONDS = 10
 MAX_ERROR_CHARACTERS = 2000
+# How long a server gets to end its response after the reply, before we give up the connection.
+LINGER_SECONDS = 0.1
 
 
 @lru_cache(maxsize=16)
@@ -52,25 +55,31 @@ class RemoteModel:
         ended, giving_up = threading.Event(), Abort()
         outcome: list[BaseException | None] = []
 
-        def receive() -> None:
-            try:
-                self._receive(body, completion, deadline, giving_up)
-                outcome.append(None)
-            except BaseException as error:
-                outcome.append(error)
+        def end(error: BaseException | None = None) -> None:
+            outcome.append(error)
             ended.set()
 
-        threading.Thread(target=about_this_run(receive), name="model-call", daemon=True).start()
+        def receive() -> None:
+            try:
+                self._receive(body, completion, deadline, giving_up, end)
+            except BaseException as error:
+                end(error)
+
+        receiver = threading.Thread(target=about_this_run(receive), name="model-call", daemon=True)
+        receiver.start()
         try:
             with self._cancelled.reaching(ended.set):
                 ended.wait(deadline - time.monotonic())
         finally:
-            if not (came := list(outcome)):
-                giving_up.fire()
+            if came := list(outcome):
+                receiver.join(LINGER_SECONDS)
+            giving_up.fire()
         if error := came[0] if came else Fault("deadline", "No whole reply came in time.", completion):
             raise error
 
-    def _receive(self, body: bytes, completion: Completion, deadline: float, giving_up: Abort) -> None:
+    def _receive(
+        self, body: bytes, completion: Completion, deadline: float, giving_up: Abort, on_reply: Callable[[], None]
+    ) -> None:
         seconds = deadline - time.monotonic()
         # Posting our own bytes is five times quicker than `create`, and they are exactly what the record rebuilds.
         stream = client_for(self._endpoint).post(
@@ -81,7 +90,8 @@ class RemoteModel:
             stream=True,
             stream_cls=openai.Stream[object],
         )
-        with stream, giving_up.reaching(lambda: _cut(stream.response)):
+        stream.response.stream = kept = _KeptOpen(stream.response)
+        with contextlib.closing(kept.body), stream, giving_up.reaching(lambda: _cut(stream.response)):
             content_type = stream.response.headers.get("content-type", "")
             if "html" in content_type:
                 raise Fault(
@@ -95,6 +105,8 @@ class RemoteModel:
             else:
                 for chunk in stream:
                     completion.add(chunk)
+            on_reply()
+            kept.read_to_the_end()
 
     def _explain(self, error: Exception, completion: Completion) -> Fault:
         if isinstance(error, openai.APIStatusError):
@@ -115,6 +127,23 @@ class RemoteModel:
         key = self._endpoint.key
         # A short key could be an ordinary word of the message.
         return (message.replace(key, "[the API key]") if len(key) >= 12 else message)[:MAX_ERROR_CHARACTERS]
+
+
+class _KeptOpen(httpx2.SyncByteStream):
+    """`openai` closes a response at `[DONE]`, just short of its end, which would cost each step a new connection."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self.body, self._parts = response.stream, iter(response.stream)
+
+    def __iter__(self) -> Iterator[bytes]:
+        # Not `yield from`, which would pass the closing on.
+        for part in self._parts:  # noqa: UP028
+            yield part
+
+    def read_to_the_end(self) -> None:
+        for _ in self._parts:
+            pass
 
 
 def _cut(response: httpx2.Response) -> None:

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 from django.db import DatabaseError
+
+# Python 3.11's own has one lock for all instances, so every run of a worker would wait for one run's query.
+from django.utils.functional import cached_property
 
 from access.errors import BadInput, Refusal
 from access.secrets.screening import Screened
