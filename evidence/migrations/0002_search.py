@@ -6,8 +6,8 @@ _TERMS = {
     "sqlite": ["CREATE VIRTUAL TABLE evidence_terms USING fts5(terms, content='', detail=none, columnsize=0)"],
     "postgresql": [
         "CREATE TABLE evidence_terms (rowid bigint PRIMARY KEY, terms integer[] NOT NULL)",
-        # With a list of pending entries, every search would read through that list.
-        "CREATE INDEX evidence_by_term ON evidence_terms USING gin (terms) WITH (fastupdate = off)",
+        # `postings.add` empties its list of pending entries, which every search would otherwise read through.
+        "CREATE INDEX evidence_by_term ON evidence_terms USING gin (terms) WITH (fastupdate = on)",
     ],
 }
 

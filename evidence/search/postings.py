@@ -37,6 +37,9 @@ def add(entries: Sequence[Entry]) -> None:
     rows = [(key, _stored(hashes)) for key, hashes in sorted(entries, key=lambda entry: entry[0]) if hashes]
     with connections["default"].cursor() as cursor:
         cursor.executemany("INSERT INTO evidence_terms (rowid, terms) VALUES (%s, %s)", rows)
+    if not _on_sqlite():
+        # Merged as a batch, a common term's list is rewritten and logged once, and not once for each blob.
+        _run("SELECT gin_clean_pending_list('evidence_by_term')")
 
 
 def remove(entries: Sequence[Entry]) -> None:
