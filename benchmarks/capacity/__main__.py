@@ -20,9 +20,10 @@ def main(together: int, latency: float, queued: int, workers: int, threads: int)
     # The tests' stack imports the models. This process opens no database through them.
     os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", TEST_DATABASE_URL="")
     django.setup()
-    from benchmarks.capacity import at_once, batch
+    from benchmarks.capacity import at_once, batch, chunks
     from benchmarks.capacity.sites import open_site
 
+    chunks.measure()
     violations = []
     if together:
         with open_model(latency, together) as model, open_site(model, workers, math.ceil(together / workers)) as site:

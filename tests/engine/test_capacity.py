@@ -6,8 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 
 from agentops import worker
+from evidence.search import indexing
 from runs.engine import client, session
 from runs.engine.endpoints import Endpoint
 from runs.record.journal import Journal
@@ -59,3 +61,14 @@ def test_only_a_scheduler_goes_straight_on_with_upkeep_that_is_behind(threads, r
     worker._until_stopped(lambda: clock.append(rounds.pop(0)))
 
     assert waits == [worker.SWEEP_SECONDS] * rests
+
+
+def test_a_batch_leaves_no_pending_entries_for_searches_to_read_through(lab):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only GIN has a list of pending entries.")
+    lab.start()
+    indexing.catch_up()
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) > 0, gin_clean_pending_list('evidence_by_term') FROM evidence_terms")
+        assert cursor.fetchone() == (True, 0)
