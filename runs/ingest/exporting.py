@@ -5,7 +5,6 @@ from itertools import islice
 
 from access import audit
 from access.actors import Actor
-from access.transactions import write_transaction
 from compaction.messages import Message
 from compaction.wire import MessageEncoder
 from evidence.clearance import require_clearance
@@ -23,8 +22,7 @@ def export_messages(actor: Actor, run_id: str) -> Iterator[bytes]:
     """A JSON list, in pieces. The export is allowed and recorded before this returns."""
     run = find_run(actor, run_id)
     require_clearance(actor, run.label, f"Run {run_id}")
-    with write_transaction():
-        audit.record(actor, "run.export_messages", run.uid)
+    audit.record_export(actor, "messages", run.uid)
     return _encoded(run)
 
 

@@ -93,7 +93,7 @@ def test_a_run_of_our_own_exports_whole_and_imports_with_the_same_counts(lab):
     assert run.compactions
     assert (again.steps, again.tool_calls) == (run.steps, run.tool_calls) == (13, 12)
     assert [message["role"] for message in messages[:4]] == ["system", "user", "assistant", "tool"]
-    assert [entry.subject for entry in audit.entries(lab.actor) if entry.action == "run.export_messages"] == [run.uid]
+    assert [entry.subject for entry in audit.entries(lab.actor) if entry.action == "export.messages"] == [run.uid]
 
 
 def test_a_run_recorded_by_the_gateway_exports_and_is_continued(lab):
