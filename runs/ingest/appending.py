@@ -53,7 +53,7 @@ class Appender:
             return self._reply(turn)
         if isinstance(turn, Faulted):
             bill: dict[str, Any] = {"usage": turn.usage, **priced(self._journal.run.workspace, turn.model, turn.usage)}
-            faulted = e.ModelFaulted("refused", model=e.as_name(turn.model), **bill)
+            faulted = e.ModelFaulted("request_refused", model=e.as_name(turn.model), **bill)
             return partial(self._journal.append, faulted, self._journal.prepare(turn.text))
         return self._result(turn) if isinstance(turn, Result) else self._compaction(turn)
 

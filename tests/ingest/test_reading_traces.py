@@ -82,4 +82,5 @@ def test_a_failed_call_is_a_fault_that_leaves_the_run_priced(lab, admin):
     said = [{"content": "Hello."}]
     spans = [model("a", "", 1, said, {"role": "assistant"}, failed=True), model("b", "", 5, said, {"content": "Hi."})]
     run = store(admin, "trace", "0" * 32, transcripts_of(spans)[0]).run
-    assert (run.steps, len(lab.events(run, "model_fault")), run.cost_usd > 0) == (1, 1, True)
+    causes = [event.payload.cause for event in lab.events(run, "model_fault")]
+    assert (run.steps, causes, run.cost_usd > 0) == (1, ["request_refused"], True)
