@@ -83,17 +83,17 @@ class Provider(OpenIDCode):
         self.person, self.forged, self.signer = {}, {}, None
         app = flask.Flask(__name__)
         oauth = AuthorizationServer(app, lambda name: Client() if name == CLIENT_ID else None, lambda *_: None)
-        oauth.codes = {}
+        oauth.codes, oauth.resolve_jwks = {}, lambda: KeySet([self.key])
         oauth.register_grant(Grant, [self, CodeChallenge(required=True)])
-        self.server = make_server("127.0.0.1", 0, app, threaded=True)
-        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        self.http = make_server("127.0.0.1", 0, app, threaded=True)
+        self.url = f"http://127.0.0.1:{self.http.server_port}"
         views = {
             "authorization_endpoint": lambda: oauth.create_authorization_response(
                 grant_user=self.person, grant=oauth.get_consent_grant(end_user=self.person)
             ),
             "token_endpoint": lambda: self._spoiled(oauth.create_token_response()),
             "userinfo_endpoint": lambda: self.person,
-            "jwks_uri": lambda: KeySet([self.key]).as_dict(private=False),
+            "jwks_uri": lambda: oauth.resolve_jwks().as_dict(private=False),
         }
         for name, view in views.items():
             app.add_url_rule(f"/{name}", name, view, methods=["GET", "POST"])
@@ -102,9 +102,6 @@ class Provider(OpenIDCode):
 
     def exists_nonce(self, nonce, request):
         return False
-
-    def resolve_client_private_key(self, client):
-        return KeySet([self.key])
 
     def get_client_claims(self, client):
         return {"iss": self.url, "aud": [CLIENT_ID]}
@@ -124,8 +121,8 @@ class Provider(OpenIDCode):
 @contextmanager
 def identity_provider():
     provider = Provider()
-    threading.Thread(target=provider.server.serve_forever, args=[0.01], daemon=True).start()
+    threading.Thread(target=provider.http.serve_forever, args=[0.01], daemon=True).start()
     try:
         yield provider
     finally:
-        provider.server.shutdown()
+        provider.http.shutdown()
