@@ -9,14 +9,14 @@ from runs.ingest.limits import MAX_MESSAGES, MAX_RUNS, check_count
 from runs.ingest.notes import Notes
 from runs.ingest.pairing import Turns
 from runs.ingest.traces.conventions import (
+    Kind,
     Message,
+    ModelCall,
+    ToolRun,
     error_of,
-    inputs_of,
     kind_of,
     model_of,
-    output_of,
     same_arguments,
-    tool_run,
     unknown_kind,
     usage_of,
 )
@@ -35,19 +35,23 @@ def transcripts_of(spans: Iterable[Span], notes: Notes | None = None) -> list[Tr
     # Of a repeated span, the fullest copy counts.
     for span in sorted(spans, key=lambda span: (span.start_ns, span.end_ns, span.span_id, len(span.attributes))):
         traces[span.trace_id][span.span_id] = span
-    wanted = {name: trace for name, trace in traces.items() if "model" in map(kind_of, trace.values())}
+    kinds = {name: {key: kind_of(span) for key, span in trace.items()} for name, trace in traces.items()}
+    wanted = [name for name in traces if "model" in kinds[name].values()]
     check_count(len(wanted), "runs", MAX_RUNS)
     notes = notes or Notes()
-    return [replace(_transcript(trace, notes), name=name) for name, trace in wanted.items()]
+    return [replace(_transcript(traces[name], kinds[name], notes), name=name) for name in wanted]
 
 
-def _transcript(trace: dict[str, Span], notes: Notes) -> Transcript:
+def _transcript(trace: dict[str, Span], kinds: dict[str, Kind], notes: Notes) -> Transcript:
     for span in trace.values():
         if unknown := unknown_kind(span):
             notes.add_unknown(_place(span), unknown)
     threads: dict[Line, _Thread] = defaultdict(lambda: _Thread(notes))
-    for line, span in threaded(trace):
-        (threads[line].add_tool_run if kind_of(span) == "tool" else threads[line].add_model_call)(span)
+    for line, part in threaded(trace, kinds):
+        if isinstance(part, ToolRun):
+            threads[line].add_tool_run(part)
+        else:
+            threads[line].add_model_call(part)
     check_count(len(threads), "runs", MAX_RUNS)
     has_usage = any(thread.has_usage for thread in threads.values())
     totals = [usage for span in trace.values() if not has_usage and (usage := usage_of(span))]
@@ -77,9 +81,9 @@ class _Thread:
         # Whether the latest reply was recorded; None before the first.
         self._reply_known: bool | None = None
 
-    def add_model_call(self, span: Span) -> None:
-        output, usage = output_of(span), usage_of(span)
-        if inputs := inputs_of(span):
+    def add_model_call(self, step: ModelCall) -> None:
+        span, inputs, output, usage = step
+        if inputs:
             self._add_inputs(inputs, _place(span))
         self.has_usage |= bool(usage)
         if span.failed and not (output and (output.text or output.calls)):
@@ -91,8 +95,8 @@ class _Thread:
         self._calls = output.calls
         self.turns.add_reply(Reply(output.text, output.reasoning, output.calls, usage, model_of(span)))
 
-    def add_tool_run(self, span: Span) -> None:
-        call, result, failed = tool_run(span)
+    def add_tool_run(self, ran: ToolRun) -> None:
+        span, call, result, failed = ran
         if self._reply_known is False and not self.turns.awaits(call.id, call.name):
             self.turns.extend_reply(Reply("", calls=(call,)))
         alike = [] if call.id else [one for one in self._calls if one.name == call.name]

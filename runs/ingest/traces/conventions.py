@@ -65,7 +65,16 @@ def usage_of(span: Span) -> Usage | None:
     )
 
 
+class ModelCall(NamedTuple):
+    span: Span
+    inputs: list[Message]
+    # None if it was not recorded.
+    output: Message | None
+    usage: Usage | None
+
+
 class ToolRun(NamedTuple):
+    span: Span
     call: Call
     # None if it was not recorded.
     result: str | None
@@ -86,7 +95,7 @@ def tool_run(span: Span) -> ToolRun:
     )
     result = error_of(span) if result is None else result
     return ToolRun(
-        call, None if result is None else as_written(result), span.failed or wrapped.get("status") == "error"
+        span, call, None if result is None else as_written(result), span.failed or wrapped.get("status") == "error"
     )
 
 

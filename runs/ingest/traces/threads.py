@@ -1,11 +1,20 @@
 """Which conversation of a trace each model call and tool run is part of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from runs.ingest.limits import MAX_GENERATIONS, MAX_RUNS
-from runs.ingest.traces.conventions import Message, inputs_of, kind_of, output_of, tool_run, usage_of
+from runs.ingest.traces.conventions import (
+    Kind,
+    Message,
+    ModelCall,
+    ToolRun,
+    inputs_of,
+    output_of,
+    tool_run,
+    usage_of,
+)
 from runs.ingest.traces.spans import Span
 
 # The spans at which its sub-agents began, outermost first. The main agent's is empty.
@@ -29,22 +38,24 @@ class _Chain:
     spans: list[Span] = field(default_factory=list)
 
 
-def threaded(trace: dict[str, Span]) -> Iterator[tuple[Line, Span]]:
+def threaded(trace: dict[str, Span], kinds: dict[str, Kind]) -> Iterator[tuple[Line, ModelCall | ToolRun]]:
     """Each step and tool run, in the trace's order."""
-    places = _places(trace)
-    steps = {span.span_id: span for span in _without_twins(list(_innermost(trace, places)))}
+    places = _places(trace, kinds)
+    models = [span for key, span in trace.items() if kinds[key] == "model"]
+    steps = {step.span.span_id: step for step in _without_twins(_innermost(models, places))}
     lines = _lines(list(steps.values()), places)
     callers: dict[str, Line] = {}
     for key, span in trace.items():
         if key in steps:
-            reply = output_of(steps[key])
+            reply = steps[key].output
             callers |= {call.id: lines[key] for call in (reply.calls if reply else ()) if call.id}
             yield lines[key], steps[key]
-        elif kind_of(span) == "tool":
-            yield callers.get(tool_run(span).call.id, places[key].line), span
+        elif kinds[key] == "tool":
+            ran = tool_run(span)
+            yield callers.get(ran.call.id, places[key].line), ran
 
 
-def _places(trace: dict[str, Span]) -> dict[str, _Place]:
+def _places(trace: dict[str, Span], kinds: dict[str, Kind]) -> dict[str, _Place]:
     """A sub-agent is what runs inside a tool, or an agent's span inside another's."""
     children: dict[str, list[Span]] = defaultdict(list)
     for span in trace.values():
@@ -54,7 +65,7 @@ def _places(trace: dict[str, Span]) -> dict[str, _Place]:
     waiting = [span for span in trace.values() if span.parent_id not in trace]
     while waiting:
         span = waiting.pop()
-        inside, kind = places[span.span_id], kind_of(span)
+        inside, kind = places[span.span_id], kinds[span.span_id]
         if span.span_id and (kind == "tool" or (kind == "agent" and inside.in_agent)):
             inside = _Place((*inside.line, span.span_id)[: MAX_GENERATIONS - 1], kind == "agent")
         elif kind:
@@ -65,29 +76,32 @@ def _places(trace: dict[str, Span]) -> dict[str, _Place]:
     return places
 
 
-def _innermost(trace: dict[str, Span], places: dict[str, _Place]) -> Iterator[Span]:
+def _innermost(models: list[Span], places: dict[str, _Place]) -> Iterator[ModelCall]:
     """A framework's span around the client's repeats its usage, but may be the one that has the content."""
-    models = [span for span in trace.values() if kind_of(span) == "model"]
+    # Each call resends the conversation, so one copy of each message is kept.
+    known: dict[Message, Message] = {}
     wrapping = Counter(outer.span_id for span in models if (outer := places[span.span_id].outer))
     for span in (span for span in models if span.span_id not in wrapping):
-        outer = places[span.span_id].outer
-        borrows = outer and wrapping[outer.span_id] == 1 and not output_of(span)
-        yield replace(span, attributes={**outer.attributes, **span.attributes}) if outer and borrows else span
+        outer, whole, output = places[span.span_id].outer, span, output_of(span)
+        if outer and wrapping[outer.span_id] == 1 and not output:
+            whole = replace(span, attributes={**outer.attributes, **span.attributes})
+            output = output_of(whole)
+        yield ModelCall(whole, [known.setdefault(one, one) for one in inputs_of(whole)], output, usage_of(whole))
 
 
-def _without_twins(spans: list[Span]) -> Iterator[Span]:
+def _without_twins(steps: Iterable[ModelCall]) -> Iterator[ModelCall]:
     """Two instrumentations may each record a call, with neither span the other's child. One lies within the other."""
     latest: dict[Hashable, Span] = {}
-    for span in spans:
-        reply, usage = output_of(span), usage_of(span)
+    for step in steps:
+        span, reply, usage = step.span, step.output, step.usage
         same = reply and _gist(reply), usage and (usage.input_tokens, usage.output_tokens)
         first = latest.get(same) if any(same) else None
         if first is None or first.name == span.name or first.end_ns < span.end_ns:
             latest[same] = span
-            yield span
+            yield step
 
 
-def _lines(steps: list[Span], places: dict[str, _Place]) -> dict[str, Line]:
+def _lines(steps: list[ModelCall], places: dict[str, _Place]) -> dict[str, Line]:
     """A conversation that begins while another still goes on is a sub-agent. One that follows it is its compaction."""
     lines: dict[str, Line] = {}
     busy_until: dict[Line, int] = {}
@@ -102,13 +116,13 @@ def _lines(steps: list[Span], places: dict[str, _Place]) -> dict[str, Line]:
     return lines
 
 
-def _chains(steps: list[Span], places: dict[str, _Place]) -> list[_Chain]:
+def _chains(steps: list[ModelCall], places: dict[str, _Place]) -> list[_Chain]:
     chains: list[_Chain] = []
     by_history: dict[int, _Chain] = {}
-    for span in steps:
-        line, reply = places[span.span_id].line, output_of(span)
+    for span, inputs, reply, _ in steps:
+        line = places[span.span_id].line
         histories = [hash(line)]
-        for message in inputs_of(span):
+        for message in inputs:
             histories.append(hash((histories[-1], _gist(message))))
         # Without its messages, a call carries on from the last such one.
         found = (by_history[one] for one in reversed(histories[1:] or histories) if one in by_history)
