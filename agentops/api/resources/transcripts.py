@@ -13,7 +13,7 @@ from access.models import Role
 from agentops.api.endpoints import endpoint
 from agentops.api.shapes import Input
 from agentops.presenting.runs import RunJson, run_json
-from agentops.web.pages.audit import bundle_response
+from agentops.web.bundle_export import bundle_response
 from agentops.web.streaming import stream_for
 from runs.ingest.exporting import export_messages
 from runs.ingest.importing import import_file

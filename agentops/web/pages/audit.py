@@ -4,21 +4,19 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from access.actors import Actor
 from access.errors import BadInput
 from access.models import Role
+from agentops.web.bundle_export import bundle_response
 from agentops.web.forms import cleaned
 from agentops.web.requests import Request, query_number
-from agentops.web.streaming import attachment, spooled_attachment, stream_for
+from agentops.web.streaming import attachment, stream_for
 from runs.audit import log, sealing
-from runs.audit.exporting import export_bundle
 from runs.audit.keys import signing_key
 from runs.audit.signatures import public_hex
-from runs.finding import find_run
 from runs.views.changes import page_of
 
 
@@ -64,8 +62,3 @@ def seal(request: Request) -> HttpResponseBase:
 @require_safe
 def bundle(request: Request, run_id: str) -> HttpResponseBase:
     return bundle_response(request, request.actor, run_id)
-
-
-def bundle_response(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponseBase:
-    run = find_run(actor, run_id)
-    return spooled_attachment(request, lambda file: export_bundle(actor, run.uid, file), f"{run.uid}.zip")
