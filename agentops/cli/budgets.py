@@ -9,8 +9,9 @@ from agentops.cli.output import json_option, note, paragraphs, report, table
 from agentops.presenting.budgets import budget_json
 from runs.describing import counted, dollars
 from runs.money import budget_editing
+from runs.money.amounts import exact
 from runs.money.budgets import standing
-from runs.money.terms import exact, terms_of
+from runs.money.terms import terms_of
 
 
 @click.command()

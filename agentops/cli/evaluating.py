@@ -25,12 +25,13 @@ from runs.agents.versions import deploy
 from runs.describing import counted, dollars
 from runs.engine.endpoints import STAND_IN
 from runs.evaluating.finding import list_evaluations
-from runs.evaluating.models import RUNNING, Evaluation, Trial, as_usd
+from runs.evaluating.models import RUNNING, Evaluation, Trial
 from runs.evaluating.parsing import MOST_REPEATS, read_task_set, spending_limit
 from runs.evaluating.reporting import Failure, Report, read_report, summary_of
 from runs.evaluating.running import advance, take_up
 from runs.evaluating.starting import start_evaluation
 from runs.evaluating.tasksets import REFERENCE, TaskSet
+from runs.money.amounts import as_usd
 from runs.record.reading import MAX_SEQ
 
 _INTERRUPTED = 130

@@ -8,9 +8,9 @@ from agentops.cli.output import json_option, paragraphs, report, table
 from agentops.presenting.prices import prices_json
 from runs.clock import now
 from runs.money import price_editing
+from runs.money.amounts import exact
 from runs.money.price_editing import off_peak_words, stamp, words
 from runs.money.prices import price_list
-from runs.money.terms import exact
 
 
 @click.group(invoke_without_command=True)

@@ -13,7 +13,8 @@ from agentops.api.views import bearer
 from agentops.presenting import encode
 from runs.engine.endpoints import Endpoint, find_endpoint
 from runs.money import gateway_limits
-from runs.money.terms import amount, terms_of
+from runs.money.amounts import amount
+from runs.money.terms import terms_of
 
 MAX_NAME_CHARACTERS = 200
 

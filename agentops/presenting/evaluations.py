@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Decimal
 
 from runs.describing import counted
 from runs.evaluating.intervals import Estimate
@@ -81,8 +80,5 @@ def _difference(estimate: Estimate | None, words: Words, unit: str = "") -> str:
 
 
 def _criterion(criterion: Criterion) -> str:
-    def plain(number: Decimal) -> str:
-        return f"{number.normalize():f}"
-
-    found = "not measured" if criterion.value is None else f"it is {plain(criterion.value)}"
-    return f"{criterion.name} = {plain(criterion.required)}: {found}"
+    found = "not measured" if criterion.value is None else f"it is {criterion.value.normalize():f}"
+    return f"{criterion.name} = {criterion.required.normalize():f}: {found}"

@@ -1,5 +1,4 @@
 from datetime import datetime
-from decimal import ROUND_UP, Decimal
 
 from django.db import models
 
@@ -11,15 +10,6 @@ RUNNING, STALLED, FINISHED, LIMIT = "running", "stalled", "finished", "limit"
 ENDED = (FINISHED, LIMIT)
 # void: the run says nothing of its policy, as when a person cancelled it.
 PASSED, FAILED, VOID = "passed", "failed", "void"
-_PLACES = 12
-
-
-def picodollars(usd: Decimal) -> int:
-    return int(usd.scaleb(_PLACES).to_integral_value(ROUND_UP))
-
-
-def as_usd(amount: int) -> Decimal:
-    return Decimal(f"{Decimal(amount).scaleb(-_PLACES).normalize():f}")
 
 
 class Evaluation(models.Model):

@@ -15,9 +15,10 @@ from runs.engine.endpoints import STAND_IN
 from runs.evaluating import intervals
 from runs.evaluating.finding import find_evaluation
 from runs.evaluating.intervals import Estimate
-from runs.evaluating.models import FAILED, FINISHED, LIMIT, PASSED, STALLED, VOID, Evaluation, Trial, as_usd
+from runs.evaluating.models import FAILED, FINISHED, LIMIT, PASSED, STALLED, VOID, Evaluation, Trial
 from runs.evaluating.tasksets import MEASURES, REFERENCE
 from runs.models import Run
+from runs.money.amounts import as_usd
 from runs.situation import describe_cause
 
 METHOD = (

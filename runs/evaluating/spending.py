@@ -11,7 +11,8 @@ from access.models import Workspace
 from access.transactions import write_transaction
 from compaction.prices import Usage
 from runs import clock
-from runs.evaluating.models import Evaluation, picodollars
+from runs.evaluating.models import Evaluation
+from runs.money.amounts import picodollars
 from runs.money.prices import price_for
 
 # DeepSeek's `max_tokens` for a request that names none, by its thinking effort.

@@ -25,10 +25,11 @@ from runs.clock import now_ms
 from runs.engine.counting import token_counter
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set, find_endpoint
 from runs.engine.opening import request_settings
-from runs.evaluating.models import Evaluation, Trial, picodollars
+from runs.evaluating.models import Evaluation, Trial
 from runs.evaluating.spending import worst_cost
 from runs.evaluating.tasksets import REFERENCE, Task, TaskSet
 from runs.finding import find_run
+from runs.money.amounts import picodollars
 from runs.operating.notes import fitting
 
 # The model's whole context, so that the reference is never compacted or halted by a budget of ours.

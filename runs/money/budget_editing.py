@@ -9,9 +9,10 @@ from access import audit
 from access.actors import Actor
 from access.errors import BadInput
 from access.models import Role
-from runs.clock import as_datetime, now_ms
+from runs.clock import now, now_ms
 from runs.money import charging, counting
-from runs.money.terms import Terms, amount, changing, exact, store, terms_of
+from runs.money.amounts import amount, exact
+from runs.money.terms import Terms, changing, store, terms_of
 
 # Events older than this are taken to be committed, and are read before the write lock is taken.
 _SETTLED_MS = 60_000
@@ -29,7 +30,7 @@ def set_budget(
         given["month_usd"] = amount(month_usd, "The budget for a month")
     if warn_percent is not None:
         given["warn_percent"] = _percent(warn_percent)
-    first = as_datetime(now_ms()).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    first = now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     earlier, read_to = list[counting.Spent](), int(first.timestamp()) * 1000
     if not (seen := terms_of(workspace)).has_budget and replace(seen, **given).has_budget:
         since, read_to = read_to, max(read_to, now_ms() - _SETTLED_MS)

@@ -8,8 +8,9 @@ from typing import Literal
 from access.models import Workspace
 from runs.clock import now
 from runs.describing import dollars
+from runs.money.amounts import exact
 from runs.money.counting import spent_since, total
-from runs.money.terms import exact, terms_of
+from runs.money.terms import terms_of
 
 Period = Literal["day", "month"]
 

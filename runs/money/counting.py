@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from math import ceil
 from typing import Any
 
 from django.db import connections
@@ -13,14 +12,13 @@ from django.db import connections
 from access.models import Workspace
 from runs.clock import as_datetime
 from runs.models import Run, StoredEvent
+from runs.money.amounts import MOST_USD, as_usd, picodollars
 from runs.money.models import SpentDay
-from runs.money.terms import MOST_USD, plain
 from runs.record import events as e
 
 RUNS, GATEWAY = "runs", "gateway"
-_PLACES = 12
 # An endpoint can report any usage. A day stops growing far above every limit, and below the end of its column.
-_MOST_PICODOLLARS = 4 * MOST_USD * 10**_PLACES
+_MOST_PICODOLLARS = picodollars(Decimal(4 * MOST_USD))
 _CALLS = [kind.KIND for kind in (e.ModelReplied, e.ModelFaulted, e.SummaryMade)]
 
 
@@ -34,7 +32,7 @@ class Tally:
     @classmethod
     def of(cls, call: e.ModelCall) -> "Tally":
         unpriced = call.usage is not None and call.cost_usd is None
-        return cls(1, int(unpriced), ceil((call.cost_usd or Decimal(0)).scaleb(_PLACES)))
+        return cls(1, int(unpriced), picodollars(call.cost_usd or Decimal(0)))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -43,7 +41,7 @@ class Tally:
 
     @property
     def usd(self) -> Decimal:
-        return plain(Decimal(self.picodollars).scaleb(-_PLACES))
+        return as_usd(self.picodollars)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from runs.clock import now
 from runs.gateway import grouping
 from runs.gateway.requests import parsed, read_request
 from runs.money import budgets
+from runs.money.amounts import amount
 from runs.money.counting import GATEWAY, Tally, spent_since, total
 from runs.money.models import SpentDay
 from runs.money.prices import price_for
-from runs.money.terms import amount, changing, store, terms_of
+from runs.money.terms import changing, store, terms_of
 
 
 class OverLimit(Refusal):

@@ -11,7 +11,8 @@ from access.actors import Actor
 from access.errors import BadInput, NotFound
 from compaction.prices import ALIASES, HOLIDAYS, PEAK_PRICES, Price
 from runs.clock import now
-from runs.money.terms import Entry, amount, changing, exact, store
+from runs.money.amounts import amount, exact
+from runs.money.terms import Entry, changing, store
 from runs.record.events import as_name
 
 # They are read with the workspace, on every request.

@@ -6,20 +6,17 @@ A driver reads that row again when its revision has changed. A later field needs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
 from access.actors import Actor
-from access.errors import BadInput
 from access.models import Role, Workspace
 from access.safeguards import touch
 from access.transactions import write_transaction
 from compaction.prices import Price
-
-MOST_USD = 1_000_000
 
 
 class Entry(Struct, frozen=True):
@@ -71,25 +68,3 @@ def changing(actor: Actor, what: str) -> Iterator[Terms]:
 def store(workspace: Workspace, terms: Terms) -> None:
     workspace.money = msgspec.json.encode(terms).decode()
     Workspace.objects.filter(pk=workspace.pk).update(money=workspace.money)
-
-
-def amount(text: str, what: str) -> Decimal | None:
-    """None for an empty text."""
-    try:
-        if not (text := text.strip()):
-            return None
-        if 0 <= (value := Decimal(text.removeprefix("$"))) <= MOST_USD and value == round(value, 6):
-            return plain(abs(round(value, 6)))
-    except InvalidOperation:
-        pass
-    raise BadInput(f"{what} is an amount in dollars such as 7.50, up to {MOST_USD:,}, with six decimals at most.")
-
-
-def plain(value: Decimal) -> Decimal:
-    """Without trailing zeros, and without an exponent for them."""
-    return Decimal(f"{value.normalize():f}")
-
-
-def exact(value: Decimal) -> str:
-    """Every digit, and at least the cents."""
-    return f"${value:,.2f}" if value == round(value, 2) else f"${value.normalize():,f}"

@@ -9,7 +9,7 @@ from django.db.models import Count, Min, OuterRef, QuerySet, Subquery
 from access.models import AuditEntry, Workspace
 from evidence.models import Blob
 from evidence.search.indexing import unindexed_from
-from runs.clock import as_datetime, now_ms
+from runs.clock import now, now_ms
 from runs.ingest.live.models import Trace
 from runs.models import Run
 from runs.notifying.models import Delivery, Digest
@@ -54,16 +54,16 @@ def backlogs(workspaces: QuerySet[Workspace]) -> list[Backlog]:
 
 
 def _overdue(chore: str, rows: QuerySet[Any], column: str) -> Backlog:
-    now = now_ms()
-    found = rows.filter(**{f"{column}__lte": now}).aggregate(waiting=Count("pk"), oldest=Min(column))
-    return Backlog(chore, found["waiting"], (now - (found["oldest"] or now)) / 1000)
+    at_ms = now_ms()
+    found = rows.filter(**{f"{column}__lte": at_ms}).aggregate(waiting=Count("pk"), oldest=Min(column))
+    return Backlog(chore, found["waiting"], (at_ms - (found["oldest"] or at_ms)) / 1000)
 
 
 def _seals(workspaces: QuerySet[Workspace]) -> Backlog:
     if not settings.AGENTOPS_SEAL_DIR:
         return Backlog("seals", 0, 0.0)
     latest = AuditEntry.objects.filter(workspace=OuterRef("pk"), action="export.seal").order_by("-number")
-    now, every = as_datetime(now_ms()), settings.AGENTOPS_SEAL_SECONDS
+    moment, every = now(), settings.AGENTOPS_SEAL_SECONDS
     times = workspaces.annotate(sealed=Subquery(latest.values("at")[:1])).values_list("sealed", flat=True)
-    late = [(now - at).total_seconds() - every if at else 0.0 for at in times]
+    late = [(moment - at).total_seconds() - every if at else 0.0 for at in times]
     return Backlog("seals", sum(seconds >= 0 for seconds in late), max([0.0, *late]))

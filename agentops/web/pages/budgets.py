@@ -10,7 +10,8 @@ from agentops.presenting.budgets import budget_json
 from agentops.web.admin_forms import Context, admin_page, typed
 from agentops.web.requests import Request
 from runs.money import budget_editing, budgets, gateway_limits
-from runs.money.terms import exact, terms_of
+from runs.money.amounts import exact
+from runs.money.terms import terms_of
 
 _BUDGET = ("day_usd", "month_usd", "warn_percent")
 
