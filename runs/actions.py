@@ -12,7 +12,7 @@ from access.actors import Actor
 from access.errors import BadInput, Conflict
 from access.models import Role
 from compaction.wording import most_words
-from runs.agents.definition import Limits
+from runs.agents.definition import BUDGET_RANGE, Limits
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import definition_of, find_version
 from runs.clock import now_ms
@@ -50,7 +50,6 @@ from runs.signals import run_due
 from runs.situation import call_in_doubt
 
 MAX_GOAL_CHARACTERS = 1_000_000
-BUDGET_RANGE = range(500, 1_048_577)
 _WITH_PARENT = "parent_paused"
 _WAITING = {
     APPROVAL: "A call of run {} waits for approval. Decide on it, and the run goes on.",

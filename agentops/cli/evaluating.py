@@ -19,7 +19,7 @@ from agentops.cli.output import json_option, note, paragraphs, report, section, 
 from agentops.cli.reading import STAND_IN_LABEL
 from agentops.demo.suites import task_file
 from agentops.presenting.evaluations import HEADINGS, STAND_IN_CAVEAT, arm, shown
-from runs.actions import BUDGET_RANGE
+from runs.agents.definition import BUDGET_RANGE
 from runs.agents.folder import MANIFEST, read_folder
 from runs.agents.versions import deploy
 from runs.describing import counted, dollars

@@ -27,6 +27,8 @@ RETRY_REASON = "retry_reason"
 # Marks a group among approvers; a user's name cannot hold a colon.
 GROUP = "group:"
 # An argument in an approval's preview.
+# Of a context budget, in tokens.
+BUDGET_RANGE = range(500, 1_048_577)
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 

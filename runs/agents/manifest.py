@@ -13,6 +13,7 @@ from compaction.tokens import estimate
 from runs.agents import connectors, teamwork, values
 from runs.agents.conditions import parse_condition
 from runs.agents.definition import (
+    BUDGET_RANGE,
     BUILTIN_TOOL_NAMES,
     Approval,
     ContextSettings,
@@ -109,13 +110,13 @@ LIMIT_KEYS: dict[str, values.Reader] = {
 }
 CONTEXT_KEYS: dict[str, values.Reader] = {
     "policy": policy,
-    "budget_tokens": values.whole_number(500, 1_048_576),
+    "budget_tokens": values.whole_number(BUDGET_RANGE[0], BUDGET_RANGE[-1]),
     "summary_model": values.name,
-    "summary_window_tokens": values.whole_number(500, 1_048_576),
+    "summary_window_tokens": values.whole_number(BUDGET_RANGE[0], BUDGET_RANGE[-1]),
     "rules_tokens": values.whole_number(1, 100_000),
     "whole_result_tokens": values.whole_number(60, 1_048_576),
     "keep_results": values.whole_number(1, 10_000),
-    "summarize_at_tokens": values.whole_number(500, 1_048_576),
+    "summarize_at_tokens": values.whole_number(BUDGET_RANGE[0], BUDGET_RANGE[-1]),
     "summarize_at_characters": values.whole_number(2000, 10**7),
     "recall_model": values.filled_text,
 }

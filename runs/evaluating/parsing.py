@@ -10,6 +10,7 @@ from typing import Any
 from access.errors import BadInput
 from compaction.policies import POLICIES
 from runs.agents import values
+from runs.agents.definition import BUDGET_RANGE
 from runs.agents.document import Document
 from runs.agents.text import decode_text
 from runs.agents.wording import did_you_mean, fault_at, shown
@@ -92,7 +93,7 @@ _TOP: Keys = {
     "repeats": values.whole_number(1, MOST_REPEATS),
     "spend_usd": spending_limit,
     "policies": _policies,
-    "budget_tokens": values.whole_number(500, 1_048_576),
+    "budget_tokens": values.whole_number(BUDGET_RANGE[0], BUDGET_RANGE[-1]),
     "effects": values.one_of(("stubbed", "own")),
     "acceptance": values.table,
     "tasks": _tables(MOST_TASKS),

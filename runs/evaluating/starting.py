@@ -17,7 +17,7 @@ from compaction.policies import POLICIES, load_policy
 from compaction.rules import require_room_for
 from compaction.wording import most_words
 from evidence.clearance import require_clearance
-from runs.agents.definition import BUILTIN_TOOL_NAMES, Definition
+from runs.agents.definition import BUDGET_RANGE, BUILTIN_TOOL_NAMES, Definition
 from runs.agents.inputs import check_inputs
 from runs.agents.versions import definition_of, find_version
 from runs.agents.wording import did_you_mean, shown
@@ -33,7 +33,7 @@ from runs.money.amounts import picodollars
 from runs.operating.notes import fitting
 
 # The model's whole context, so that the reference is never compacted or halted by a budget of ours.
-REFERENCE_BUDGET = 1_048_576
+REFERENCE_BUDGET = BUDGET_RANGE[-1]
 MOST_RUNS = 5000
 _NEED_REFERENCE = {"max_cost_ratio", "max_pass_rate_drop"}
 

@@ -1,6 +1,6 @@
 """Tightening the budget a notch at a time, until a check fails."""
 
-from runs.actions import BUDGET_RANGE
+from runs.agents.definition import BUDGET_RANGE
 from runs.evaluating.models import FAILED, Evaluation, Trial
 from runs.evaluating.tasksets import REFERENCE
 

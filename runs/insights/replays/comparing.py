@@ -18,7 +18,7 @@ from compaction.replay import Playback, Setup, Study, Tally
 from compaction.replay.tally import Absence
 from evidence.clearance import require_clearance
 from evidence.models import Evidence
-from runs.actions import BUDGET_RANGE
+from runs.agents.definition import BUDGET_RANGE
 from runs.agents.wording import did_you_mean
 from runs.clock import now
 from runs.finding import find_run
