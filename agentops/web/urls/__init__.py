@@ -21,6 +21,11 @@ from agentops.web.requests import AgentName, Ordinal
 register_converter(Ordinal, "ordinal")
 register_converter(AgentName, "agent")
 
+# Each has its routes in a module beside this one.
+_AREAS = (
+    *("identity", "audit", "money", "monitoring", "evaluating", "costs", "watching", "operating", "inbox"),
+    *("evidence", "tracing", "review", "safeguards", "integrating"),
+)
 _run = [
     path("", run.run_page, name="run"),
     path("events/<ordinal:seq>/", run.run_page, name="event"),
@@ -66,7 +71,6 @@ urlpatterns = [
     path("sign-in/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", accounts.sign_out, name="sign-out"),
     path("password/", accounts.password, name="password"),
-    path("", include("agentops.web.urls.identity")),
     path("runs/", lists.runs, name="runs"),
     path("runs/<str:run_id>/", include(_run)),
     path("agents/", agents.agent_list, name="agents"),
@@ -76,16 +80,7 @@ urlpatterns = [
     path("holds/", holds.holds_page, name="holds"),
     path("holds/lift/", holds.lift, name="lift"),
     path("import/", upload.upload, name="upload"),
-    path("", include("agentops.web.urls.audit")),
-    path("", include("agentops.web.urls.money")),
-    path("", include("agentops.web.urls.monitoring")),
-    path("", include("agentops.web.urls.evaluating")),
-    path("", include("agentops.web.urls.costs")),
-    path("", include("agentops.web.urls.watching")),
-    *(
-        path("", include(f"agentops.web.urls.{area}"))
-        for area in ("operating", "inbox", "evidence", "tracing", "review", "safeguards", "integrating")
-    ),
+    *(path("", include(f"agentops.web.urls.{area}")) for area in _AREAS),
     path("", include("agentops.api.urls")),
 ]
 
