@@ -16,6 +16,20 @@ from runs.views.summaries import ShownSummary, corrections_of, shown_summaries
 from runs.views.timeline import Row
 
 MOST_SUMMARIES = 12
+_IN_BRIEF = {
+    "budget": "at the budget",
+    "cost": "cheaper than carrying on",
+    "phase": "at a milestone",
+    "cold": "the cache was cold",
+    "operator": "asked for",
+    "overflow": "too long for the model",
+    "threshold": "past the threshold",
+    "mask": "older results hidden",
+    "rollback": "rebuilt by a rollback",
+    "fork": "rebuilt for a fork",
+    "moved": "rebuilt by a move",
+    "instructions": "changed instructions",
+}
 _EXPLANATIONS = {
     "budget": "The next request would not have fitted the context budget.",
     "cost": "Carrying the older steps had come to cost more than rewriting the prompt.",
@@ -113,3 +127,7 @@ def _bill(run: Run, event: e.Event, epoch: e.EpochStarted, made: list[e.Event]) 
         saved_tokens=saved,
         saved_usd=price.cost(Usage(saved, saved)) if price else None,
     )
+
+
+def cause_in_brief(cause: str) -> str:
+    return _IN_BRIEF.get(cause, cause.replace("_", " "))

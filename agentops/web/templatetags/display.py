@@ -8,7 +8,6 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
-from django.urls import ResolverMatch
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -17,12 +16,15 @@ from agentops.web.markdown import render_markdown
 from runs.clock import as_datetime
 from runs.describing import counted, dollars
 from runs.situation import describe_cause
+from runs.views.compactions import cause_in_brief
 from runs.views.excerpts import one_line, visible
 from runs.views.telling import is_listening, takes_messages, when_told
 from runs.views.timeline import is_left_behind
 
 register = template.Library()
 register.filter("counted", counted)
+register.filter("dollars", dollars)
+register.filter("compaction_cause", cause_in_brief)
 register.filter("cause", describe_cause)
 register.filter("moment", as_datetime)
 register.filter("markdown", render_markdown)
@@ -31,33 +33,6 @@ register.filter("takes_messages", takes_messages)
 register.filter("left_behind", is_left_behind)
 register.filter("when_told", when_told)
 
-_COMPACTION_CAUSES = {
-    "budget": "at the budget",
-    "cost": "cheaper than carrying on",
-    "phase": "at a milestone",
-    "cold": "the cache was cold",
-    "operator": "asked for",
-    "overflow": "too long for the model",
-    "threshold": "past the threshold",
-    "mask": "older results hidden",
-    "rollback": "rebuilt by a rollback",
-    "fork": "rebuilt for a fork",
-    "moved": "rebuilt by a move",
-    "instructions": "changed instructions",
-}
-_LAB_TABS = {
-    "/costs/": "Costs",
-    "/signals/": "Signals",
-    "/replay/": "Replay",
-    "/evaluations/": "Evaluations",
-    "/watches/": "Watches",
-}
-
-
-@register.filter("dollars")
-def as_dollars(cost: Decimal | None) -> str:
-    return dollars(cost)
-
 
 @register.filter
 def fine_dollars(cost: Decimal | None) -> str:
@@ -65,11 +40,6 @@ def fine_dollars(cost: Decimal | None) -> str:
     if cost is None or not 0 < cost < Decimal("0.001"):
         return dollars(cost)
     return f"${cost:.{1 - cost.adjusted()}f}"
-
-
-@register.filter
-def compaction_cause(cause: str) -> str:
-    return _COMPACTION_CAUSES.get(cause, cause.replace("_", " "))
 
 
 @register.filter("visible")
@@ -155,39 +125,3 @@ def icon(name: str) -> SafeString:
 def fingerprint(*values: object) -> str:
     """Changes when the values do, which tells a live page that a region is out of date."""
     return hashlib.blake2b(repr(values).encode(), digest_size=6).hexdigest()
-
-
-@register.filter
-def is_review(match: ResolverMatch | None) -> bool:
-    """These lie under a run's address, and belong with Reports in the menu."""
-    return isinstance(match, ResolverMatch) and (match.url_name or "").startswith(("review", "report"))
-
-
-@register.simple_tag
-def admin_tabs() -> list[tuple[str, str]]:
-    pages = (
-        "members",
-        "tokens",
-        "labels",
-        "secrets",
-        "retention",
-        "erasures",
-        "storage",
-        "audit",
-        "prices",
-        "budgets",
-        "gateway",
-        "webhooks",
-        "health",
-    )
-    return [(f"/admin/{page}/", page.capitalize()) for page in pages]
-
-
-@register.simple_tag
-def lab_tabs() -> list[tuple[str, str]]:
-    return list(_LAB_TABS.items())
-
-
-@register.filter
-def lab_tab(path: str) -> str:
-    return next((tab for tab in _LAB_TABS if path.startswith(tab)), "")
