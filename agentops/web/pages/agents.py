@@ -11,7 +11,8 @@ from access.actors import actor_names
 from access.errors import Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import StartForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.starting import StartForm
 from agentops.web.requests import Request, query_number
 from runs import actions
 from runs.agents.contracts import DEFAULT_CONTRACT

@@ -10,7 +10,8 @@ from django.shortcuts import redirect, render
 from access.actors import Actor
 from access.errors import BadInput, Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import DecisionForm, Text, cleaned
+from agentops.web.forms.reading import Text, cleaned
+from agentops.web.forms.steering import DecisionForm
 from agentops.web.requests import Request
 from runs.finding import find_run
 from runs.models import Run

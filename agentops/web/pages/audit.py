@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from access.errors import BadInput
 from access.models import Role
 from agentops.web.bundle_export import bundle_response
-from agentops.web.forms import cleaned
+from agentops.web.forms.reading import cleaned
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import attachment, stream_for
 from runs.audit import log, sealing

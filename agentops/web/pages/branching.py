@@ -15,8 +15,8 @@ from django.views.decorators.http import require_http_methods
 from access.errors import BadInput, Conflict, Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import cleaned
-from agentops.web.operating_forms import ForkForm, ReviseForm, RollbackForm
+from agentops.web.forms.operating import ForkForm, ReviseForm, RollbackForm
+from agentops.web.forms.reading import cleaned
 from agentops.web.pages.transcripts import continue_imported
 from agentops.web.requests import Request, query_number
 from compaction.messages import Span

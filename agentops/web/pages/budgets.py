@@ -7,7 +7,7 @@ from django.utils.functional import SimpleLazyObject
 from django.views.decorators.http import require_http_methods
 
 from agentops.presenting.budgets import budget_json
-from agentops.web.admin_forms import Context, admin_page, typed
+from agentops.web.forms.admin import Context, admin_page, typed
 from agentops.web.requests import Request
 from runs.money import budget_editing, budgets, gateway_limits
 from runs.money.amounts import exact

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from access.errors import BadInput
-from agentops.web.cost_forms import CostFilterForm
+from agentops.web.forms.costs import CostFilterForm
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import export
 from runs.finding import find_run, list_runs

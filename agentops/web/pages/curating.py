@@ -9,7 +9,8 @@ from django.urls import reverse
 
 from access.errors import Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import CorrectionForm, PinForm, RestoreForm, RetireForm, StopForm, TellForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import CorrectionForm, PinForm, RestoreForm, RetireForm, StopForm, TellForm
 from agentops.web.pages.memory import render_memory
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request, query_number

@@ -6,10 +6,10 @@ from django.views.decorators.http import require_safe
 
 from access import audit
 from access.errors import BadInput
-from agentops.web.forms import cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.tracing import EffectFilterForm
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import CSV, export
-from agentops.web.tracing_forms import EffectFilterForm
 from runs.agents.versions import agents
 from runs.insights import effect_export
 from runs.insights.effects import Search, effect_at

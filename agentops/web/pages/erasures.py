@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from access.actors import actor_names
 from access.errors import BadInput
-from agentops.web.admin_forms import Context, Verb, admin_page, typed
+from agentops.web.forms.admin import Context, Verb, admin_page, typed
 from agentops.web.requests import Request, query_number
 from runs.retention import receipts, requests, text_erasure
 

@@ -8,10 +8,10 @@ from django.views.decorators.http import require_safe
 
 from access.errors import BadInput, NotFound
 from agentops.web.errors import status_of
-from agentops.web.forms import cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.tracing import WhyForm
 from agentops.web.pages.replay import replay_form
 from agentops.web.requests import Request
-from agentops.web.tracing_forms import WhyForm
 from runs.finding import find_run
 from runs.insights.forgetting import VERDICTS, why_forgotten
 from runs.insights.replays.following import follow

@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
-from agentops.web.admin_forms import Context, admin_page
+from agentops.web.forms.admin import Context, admin_page
 from agentops.web.pages.budgets import GATEWAY_VERBS
 from agentops.web.requests import Request
 from runs.money import gateway_limits

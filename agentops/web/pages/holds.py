@@ -11,7 +11,8 @@ from django.views.decorators.http import require_http_methods
 from access import audit
 from access.errors import Denied, Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import HoldForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import HoldForm
 from agentops.web.requests import Request, query_number
 from runs.operating import holds
 from runs.views.agents import agent_cards

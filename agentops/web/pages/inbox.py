@@ -9,7 +9,8 @@ from django.shortcuts import redirect, render
 
 from access.errors import BadInput, Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import DecisionForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import DecisionForm
 from agentops.web.requests import Ordinal, Request, query_number
 from runs.describing import counted
 from runs.review import approvals, items

@@ -12,7 +12,7 @@ from access.errors import BadInput, Conflict
 from access.models import User
 from agentops.web import sessions
 from agentops.web.errors import status_of
-from agentops.web.forms import cleaned
+from agentops.web.forms.reading import cleaned
 from agentops.web.pages.accounts import require_passwords
 from agentops.web.pages.sso import leave_for_provider
 

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods
 
 from access.labels import LABEL_NAMES
 from access.safeguards import LabelRule
-from agentops.web.admin_forms import Context, Verb, admin_page, typed
+from agentops.web.forms.admin import Context, Verb, admin_page, typed
 from agentops.web.requests import Request
 from runs.agents.versions import agents
 from runs.finding import find_run

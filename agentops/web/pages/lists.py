@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from agentops.web.forms import RunFilterForm
+from agentops.web.forms.run_filter import RunFilterForm
 from agentops.web.requests import Request
 from runs.agents.versions import agents
 from runs.finding import find_run

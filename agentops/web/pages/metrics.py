@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from access.errors import Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import Text, cleaned
+from agentops.web.forms.reading import Text, cleaned
 from agentops.web.requests import Request
 from runs.review.findings import correct_definition
 from runs.views.reviewing.metrics import find_history, histories, impacts

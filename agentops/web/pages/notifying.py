@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from access.errors import BadInput
 from agentops.presenting.webhooks import delivery_json
-from agentops.web.admin_forms import Context, Verb, admin_page, typed
+from agentops.web.forms.admin import Context, Verb, admin_page, typed
 from agentops.web.requests import Request, query_number
 from runs.agents.versions import agents
 from runs.notifying import digests, webhooks

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
 from access.errors import BadInput
-from agentops.web.admin_forms import Context, admin_page, typed
+from agentops.web.forms.admin import Context, admin_page, typed
 from agentops.web.requests import Request
 from compaction.prices import HOLIDAYS, Price
 from runs.clock import now

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from access.errors import BadInput, Conflict, Denied, NotFound
 from agentops.web.errors import status_of
-from agentops.web.replay_form import ReplayForm
+from agentops.web.forms.replay import ReplayForm
 from agentops.web.requests import Request
 from compaction.policies import POLICIES
 from runs.finding import RunFilter, list_runs

@@ -15,7 +15,7 @@ from access import audit
 from access.errors import BadInput, Refusal
 from agentops.web.document import Document, render_document
 from agentops.web.errors import status_of
-from agentops.web.forms import Text, cleaned
+from agentops.web.forms.reading import Text, cleaned
 from agentops.web.report_export import export_html, file_name
 from agentops.web.requests import Ordinal, Request, query_number
 from agentops.web.streaming import attachment

@@ -7,8 +7,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from access.errors import Conflict, Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import cleaned
-from agentops.web.operating_forms import ResumeForm
+from agentops.web.forms.operating import ResumeForm
+from agentops.web.forms.reading import cleaned
 from agentops.web.requests import Request
 from runs import actions
 from runs.finding import find_run

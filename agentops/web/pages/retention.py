@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from access.actors import actor_names
 from access.errors import BadInput, NotFound
 from access.labels import LABEL_NAMES
-from agentops.web.admin_forms import Context, Verb, admin_page, typed, typed_days
+from agentops.web.forms.admin import Context, Verb, admin_page, typed, typed_days
 from agentops.web.requests import Request
 from runs.agents.versions import agents
 from runs.clock import as_datetime, now_ms

@@ -11,7 +11,7 @@ from msgspec import json
 from access import audit
 from access.errors import Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import Text, cleaned
+from agentops.web.forms.reading import Text, cleaned
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import attachment
 from runs.review import findings

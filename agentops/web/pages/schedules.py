@@ -13,9 +13,10 @@ from access.errors import Denied, NotFound, Refusal
 from access.ids import new_id
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import ScheduleActionForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.schedules import ScheduleForm
+from agentops.web.forms.steering import ScheduleActionForm
 from agentops.web.requests import Request, query_number
-from agentops.web.schedule_form import ScheduleForm
 from runs.agents.versions import agents, definition_of, find_version
 from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set
 from runs.schedules import managing, showing

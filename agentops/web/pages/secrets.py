@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods
 from access.safeguards import SecretRule
 from access.secrets.detectors import DETECTORS
 from access.secrets.screening import rules_of
-from agentops.web.admin_forms import Context, Verb, admin_page, typed
+from agentops.web.forms.admin import Context, Verb, admin_page, typed
 from agentops.web.requests import Request
 from runs.safeguards import changing, previewing
 

@@ -11,7 +11,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from access.errors import Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import HoursForm, SettleForm, StopForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import HoursForm, SettleForm, StopForm
 from agentops.web.pages.run import render_run
 from agentops.web.requests import Request
 from runs import actions

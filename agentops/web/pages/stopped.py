@@ -10,8 +10,8 @@ from django.views.decorators.http import require_http_methods
 from access.errors import BadInput, Refusal
 from access.models import Role
 from agentops.web.errors import status_of
-from agentops.web.forms import cleaned
-from agentops.web.operating_forms import BulkResumeForm
+from agentops.web.forms.operating import BulkResumeForm
+from agentops.web.forms.reading import cleaned
 from agentops.web.requests import Request
 from runs.describing import counted
 from runs.models import Run

@@ -7,7 +7,8 @@ from django.http import HttpResponseBase
 from django.views.decorators.http import require_safe
 
 from access.errors import BadInput
-from agentops.web.forms import StartForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.starting import StartForm
 from agentops.web.requests import Request, query_number
 from agentops.web.streaming import spooled_attachment
 from runs.agents.versions import agents, definition_of, find_version

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_safe
 
 from access.errors import BadInput, Conflict, Refusal
 from agentops.web.errors import status_of
-from agentops.web.forms import StopForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import StopForm
 from agentops.web.requests import Request, query_number
 from runs.agents import versions
 from runs.schedules.showing import warnings_for

@@ -8,7 +8,8 @@ from django.views.decorators.http import require_safe
 from access.errors import BadInput, Conflict, Refusal
 from agentops.presenting.watches import METHOD, figure_rows
 from agentops.web.errors import status_of
-from agentops.web.forms import StopForm, cleaned
+from agentops.web.forms.reading import cleaned
+from agentops.web.forms.steering import StopForm
 from agentops.web.requests import Request, query_number
 from runs.record.reading import MAX_SEQ
 from runs.views.changes import page_of

@@ -6,7 +6,8 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
-from agentops.web.forms import Text, input_field, written
+from agentops.web.forms.reading import Text
+from agentops.web.forms.starting import input_field, written
 from runs.agents.definition import Definition, Input
 from runs.agents.inputs import input_value
 from runs.clock import now_ms

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from agentops.web.forms import Text
+from agentops.web.forms.reading import Text
 from compaction.policies import POLICIES
 from runs.actions import NewLimits
 from runs.engine.endpoints import endpoint_names
