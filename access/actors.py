@@ -102,6 +102,11 @@ def present_role(workspace: Workspace, actor_id: str) -> Role | None:
     return Role(member.role) if member else None
 
 
+def actor_name(actor_id: str) -> str:
+    """The id itself, if nobody has it now."""
+    return actor_names([actor_id]).get(actor_id, actor_id)
+
+
 def actor_names(ids: Iterable[str]) -> dict[str, str]:
     """Names to show for the ids that events hold."""
     wanted = set(ids)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from compaction.messages import as_text
 from evidence.reading import heads
 from runs.clock import now_ms
@@ -101,7 +101,7 @@ def situation(actor: Actor, run: Run, state: State) -> Situation:
     headline = describe_cause(state.cause)
     why = as_text(heads(actor, [state.stop_ref], _WHY_BYTES).get(state.stop_ref or "", b""))
     if state.stopped_by:
-        name = actor_names([state.stopped_by]).get(state.stopped_by, state.stopped_by)
+        name = actor_name(state.stopped_by)
         headline = f"{_DONE_BY.get(state.cause, state.status.capitalize())} by {name}"
         if holder == "alive":
             why = f"{why} The call in flight will end and be recorded.".strip()

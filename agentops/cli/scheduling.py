@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from access.actors import Actor, actor_names, command_line_actor
+from access.actors import Actor, actor_name, command_line_actor
 from access.errors import BadInput, Conflict
 from agentops.cli.changes import changes_json, changes_table, reason_option
 from agentops.cli.driving import input_option, named_values
@@ -177,7 +177,7 @@ def _time(moment: datetime | None) -> str:
 def _print(actor: Actor, name: str, limit: int = 0) -> None:
     found = managing.find_schedule(actor, name)
     summary, plan = showing.summaries(actor, name=name)[0], plan_of(found)
-    owner, trouble = actor_names([found.owner]).get(found.owner, found.owner), showing.trouble(found)
+    owner, trouble = actor_name(found.owner), showing.trouble(found)
     upcoming = [] if found.paused else showing.upcoming(plan)
     value = schedule_json(actor, name)
     facts = [

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name, actor_names
 from access.labels import LABEL_NAMES
 from access.secrets.screening import rules_of
 from evidence.models import Erasure
@@ -19,7 +19,7 @@ def erasure_json(erasure: Erasure) -> dict[str, Any]:
     return {
         "id": erasure.uid,
         "at": erasure.at,
-        "by": actor_names([erasure.by]).get(erasure.by, erasure.by) if erasure.by else None,
+        "by": actor_name(erasure.by) if erasure.by else None,
         "policy": erasure.policy or None,
         "reason": erasure.reason,
         "finished": bool(receipt or erasure.policy),

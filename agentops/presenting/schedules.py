@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from runs.clock import as_datetime
 from runs.schedules import managing, showing
 from runs.schedules.plans import plan_of
@@ -29,7 +29,7 @@ def start_json(entry: showing.Entry) -> dict[str, object]:
 
 def schedule_json(actor: Actor, name: str) -> dict[str, object]:
     found = managing.find_schedule(actor, name)
-    plan, owner = plan_of(found), actor_names([found.owner]).get(found.owner, found.owner)
+    plan, owner = plan_of(found), actor_name(found.owner)
     upcoming = [
         {"at": moment, "computed": values} for moment, values in ([] if found.paused else showing.upcoming(plan))
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name, actor_names
 from access.errors import BadInput, NotFound
 from compaction.memory import LOOKUPS
 from compaction.messages import Parts, Span
@@ -135,7 +135,7 @@ def _finding(actor: Actor, ref: str, via: str) -> FindingLink:
         name=finding.name,
         claim=one_line(finding.claim, 2000),
         status=finding.status if standing else "rolled back",
-        decided_by=actor_names([by]).get(by, by),
+        decided_by=actor_name(by),
         decided_at=decision.at if decision else None,
         reason=one_line(finding.verdict.reason, 1000) if finding.verdict else "",
         figures=_with_inputs(named[3] or "", finding.text.figures),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from access.errors import Conflict
 from compaction.messages import as_text, render
 from evidence.models import Evidence
@@ -177,7 +177,7 @@ def _changes(session: Session, current: int) -> Iterator[Change]:
 def _lapsed_approvals(session: Session) -> Iterator[Change]:
     for call in session.state.open_calls:
         if (given := call.approval) and (tool := session.tools.get(call.tool)):
-            name = actor_names([given.by]).get(given.by, given.by)
+            name = actor_name(given.by)
             match why_lapsed(session.run.workspace, tool, given, call.assignee):
                 case "expired":
                     yield Change(

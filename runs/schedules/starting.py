@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from django.db import DatabaseError
 
-from access.actors import Actor, actor_names, present_role
+from access.actors import Actor, actor_name, present_role
 from access.errors import Denied, NotFound, Refusal
 from access.models import Workspace
 from access.transactions import write_transaction
@@ -98,5 +98,5 @@ def authority(workspace: Workspace, person: str) -> Actor:
     """The person or token with the role that they have now, if it still lets them start a run."""
     if (role := present_role(workspace, person)) and (actor := Actor(workspace, role, person)).is_operator:
         return actor
-    name = actor_names([person]).get(person, person)
+    name = actor_name(person)
     raise Denied(f"{name} is no longer an operator here. An operator who saves the schedule becomes its owner.")

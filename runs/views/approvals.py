@@ -7,7 +7,7 @@ from itertools import islice
 
 from django.db.models import Count, QuerySet
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from access.errors import BadInput
 from compaction.memory import LOOKUPS
 from evidence.reading import Texts
@@ -234,7 +234,7 @@ def _order(run: Run, request: int) -> Order | None:
     (back,) = decoded(stored(run, e.RolledBack).order_by("-seq")[:1])
     assert isinstance(back.payload, e.RolledBack)
     by, reason = back.payload.by, Shelf(run.workspace, [back.evidence]).line(back.evidence, 3000)
-    return Order(actor_names([by]).get(by, by), reason, call.undoes, back.seq)
+    return Order(actor_name(by), reason, call.undoes, back.seq)
 
 
 def _candidates(actor: Actor) -> list[str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import msgspec
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from compaction.prices import Usage
 from evidence.reading import Damaged
 from runs.agents.versions import definition_of
@@ -134,7 +134,7 @@ def overview(run: Run, state: State) -> Overview:
     rules = [rule.ref for rule in state.rules[:_MAX_RULES]]
     shelf = Shelf(run.workspace, [goal, inputs, answered, warnings, result, handoff, *rules])
     return Overview(
-        started_by=actor_names([by]).get(by, by),
+        started_by=actor_name(by),
         goal=shelf.excerpt(goal, _TEXT_ROOM),
         inputs=shelf.excerpt(inputs, _TEXT_ROOM, indent=True),
         rules=[shelf.line(rule, 500) for rule in rules],

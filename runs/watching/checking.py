@@ -9,7 +9,7 @@ from dataclasses import replace
 from django.db import DatabaseError
 from django.db.models import Min, Q
 
-from access.actors import Actor, actor_names, present_role
+from access.actors import Actor, actor_name, present_role
 from access.errors import Denied, NotFound, Refusal, Unavailable
 from access.models import Role
 from access.transactions import give_back_connection, write_transaction
@@ -132,6 +132,6 @@ def _start(check: WatchCheck) -> Evaluation:
 def _owner(watch: Watch) -> Actor:
     workspace = watch.agent.workspace
     if present_role(workspace, watch.owner) != Role.ADMIN:
-        name = actor_names([watch.owner]).get(watch.owner, watch.owner)
+        name = actor_name(watch.owner)
         raise Denied(f"{name} is no longer an admin here. An admin who saves the watch becomes its owner.")
     return Actor(workspace, Role.ADMIN, watch.owner)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from access.actors import Actor, actor_names
+from access.actors import Actor, actor_name
 from access.errors import Refusal
 from evidence.clearance import require_clearance
 from runs.clock import as_datetime
@@ -71,7 +71,7 @@ def check_report(check: WatchCheck) -> CheckReport:
         evaluation.uid if evaluation else None,
         as_datetime(check.created_ms),
         as_datetime(check.accepted_ms) if check.accepted_ms else None,
-        actor_names([by]).get(by, by) if by else None,
+        actor_name(by) if by else None,
         comparison,
     )
 

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from access.actors import actor_names
+from access.actors import actor_name
 from access.errors import Denied, NotFound, Refusal
 from access.ids import new_id
 from access.models import Role
@@ -49,7 +49,7 @@ def _render(request: Request, name: str, extra: dict[str, Any] | None = None, st
     context = {
         "schedule": schedule,
         "summary": showing.summaries(request.actor, name=name)[0],
-        "owner": actor_names([schedule.owner]).get(schedule.owner, schedule.owner),
+        "owner": actor_name(schedule.owner),
         # As lists: in a template, an input named "items" would hide the method.
         "inputs": list(schedule.inputs.items()),
         "computed": list(schedule.computed.items()),
