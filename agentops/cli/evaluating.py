@@ -1,6 +1,5 @@
 """Commands that run and read evaluations."""
 
-import os
 import shlex
 import signal
 import sys
@@ -26,7 +25,7 @@ from runs.describing import counted, dollars
 from runs.engine.endpoints import STAND_IN
 from runs.evaluating.finding import list_evaluations
 from runs.evaluating.models import RUNNING, Evaluation, Trial
-from runs.evaluating.parsing import MOST_REPEATS, read_task_set, spending_limit
+from runs.evaluating.parsing import MOST_REPEATS, agent_folder, read_task_set, spending_limit
 from runs.evaluating.reporting import Failure, Report, read_report, summary_of
 from runs.evaluating.running import advance, take_up
 from runs.evaluating.starting import start_evaluation
@@ -99,10 +98,9 @@ def _start(
 
 
 def _agent(actor: Actor, file: Path, tasks: TaskSet, version: int | None) -> tuple[str, int | None]:
-    folder = file.parent / tasks.agent
-    if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113, as Path.is_file raises on a name that is too long
+    if (folder := agent_folder(file, tasks)) is None:
         if "/" in tasks.agent or "\\" in tasks.agent:
-            raise BadInput(f"{file}: there is no {MANIFEST} in {folder}.")
+            raise BadInput(f"{file}: there is no {MANIFEST} in {file.parent / tasks.agent}.")
         return tasks.agent, version
     found = read_folder(folder)
     if version is None:

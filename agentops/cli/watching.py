@@ -1,6 +1,5 @@
 """Commands for regression watches."""
 
-import os
 import signal
 import sys
 from pathlib import Path
@@ -16,8 +15,8 @@ from agentops.cli.output import json_option, note, paragraphs, report, report_er
 from agentops.cli.reading import STAND_IN_LABEL
 from agentops.demo.suites import task_file
 from agentops.presenting.watches import METHOD, figure_rows
-from runs.agents.folder import MANIFEST, read_folder
-from runs.evaluating.parsing import read_task_set
+from runs.agents.folder import read_folder
+from runs.evaluating.parsing import agent_folder, read_task_set
 from runs.record.reading import MAX_SEQ
 from runs.watching import checking, managing
 from runs.watching.finding import checks_of, find_check, find_watch, watches
@@ -51,9 +50,7 @@ def set_(
     """Save a task set as a deployed agent's watch. Options that are left out stay as they were."""
     tasks = read_task_set(file := task_file(file))
     if agent is None:
-        folder = file.parent / tasks.agent
-        # Path.is_file raises on a name that is too long.
-        agent = read_folder(folder).definition.name if os.path.isfile(folder / MANIFEST) else tasks.agent  # noqa: PTH113
+        agent = read_folder(folder).definition.name if (folder := agent_folder(file, tasks)) else tasks.agent
     saved = managing.save(
         command_line_actor(), tasks, agent, endpoint=endpoint, tolerance=tolerance, pass_drop=pass_drop, reason=reason
     )

@@ -1,5 +1,6 @@
 """Reading a task set from TOML. Nothing is imported or looked up here, so any text is safe to read."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -12,6 +13,7 @@ from compaction.policies import POLICIES
 from runs.agents import values
 from runs.agents.definition import BUDGET_RANGE
 from runs.agents.document import Document
+from runs.agents.folder import MANIFEST
 from runs.agents.text import decode_text
 from runs.agents.wording import did_you_mean, fault_at, shown
 from runs.evaluating.tasksets import MEASURES, REFERENCE, Check, Happening, Task, TaskSet
@@ -139,6 +141,12 @@ def read_task_set(file: Path) -> TaskSet:
         raise fault_at(file, None, f"it cannot be read: {error.strerror}.") from None
     _require_small(content, file)
     return parse_task_set(decode_text(file, content), file)
+
+
+def agent_folder(file: Path, tasks: TaskSet) -> Path | None:
+    """None if the set in that file names no folder, and so means a deployed agent."""
+    folder = file.parent / tasks.agent
+    return folder if os.path.isfile(folder / MANIFEST) else None  # noqa: PTH113, as Path.is_file raises on a long name
 
 
 def parse_task_set(text: str, file: Path = Path("The task set")) -> TaskSet:

@@ -50,17 +50,14 @@ def start_evaluation(
 ) -> Evaluation:
     """Stores the plan, and runs nothing: `running.advance` does. `agent` is in place of the one that the set names.
 
-    With no `endpoint` it is the default one, or the stand-in if that is not set. With `spare_reference` the
-    uncompressed run is made only if a criterion needs it.
+    With `spare_reference` the uncompressed run is made only if a criterion needs it.
     """
     actor.require(Role.OPERATOR, "start an evaluation")
     if tasks.effects == "own":
         actor.require(Role.ADMIN, 'evaluate with effects = "own"')
     found = find_version(actor.workspace, agent or tasks.agent, version)
     definition = definition_of(actor.workspace, found)
-    endpoint = endpoint or (DEFAULT if default_is_set() else STAND_IN)
-    if endpoint != STAND_IN:
-        find_endpoint(endpoint)
+    endpoint = chosen_endpoint(endpoint)
     budget = tasks.budget_tokens or definition.context.budget_tokens
     policies = [name for name in tasks.policies or [definition.context.policy] if name != REFERENCE]
     judged = list(tasks.judged or policies or [REFERENCE])
@@ -100,6 +97,14 @@ def start_evaluation(
         subject = f"{evaluation.uid}, {definition.name} v{found.number}, up to ${tasks.spend_usd:f}"
         audit.record(actor, "evaluation.started", subject)
     return evaluation
+
+
+def chosen_endpoint(name: str | None) -> str:
+    """With no name it is the default one, or the stand-in if that is not set."""
+    name = name or (DEFAULT if default_is_set() else STAND_IN)
+    if name != STAND_IN:
+        find_endpoint(name)
+    return name
 
 
 def under(definition: Definition, policy: str, budget: int) -> Definition:

@@ -11,8 +11,7 @@ from access.errors import BadInput, Conflict
 from access.models import AuditEntry, Role
 from runs.agents.versions import definition_of, find_version
 from runs.clock import HOUR_MS, now_ms
-from runs.engine.endpoints import DEFAULT, STAND_IN, default_is_set, find_endpoint
-from runs.evaluating.starting import require_sound
+from runs.evaluating.starting import chosen_endpoint, require_sound
 from runs.evaluating.tasksets import TaskSet
 from runs.watching import gate
 from runs.watching.checking import WEEK_MS
@@ -43,9 +42,7 @@ def save(
     current = find_version(actor.workspace, agent)
     found, definition = current.agent, definition_of(actor.workspace, current)
     endpoint = endpoint or Watch.objects.filter(agent=found).values_list("endpoint", flat=True).first()
-    endpoint = endpoint or (DEFAULT if default_is_set() else STAND_IN)
-    if endpoint != STAND_IN:
-        find_endpoint(endpoint)
+    endpoint = chosen_endpoint(endpoint)
     context = definition.context
     require_sound(actor, tasks, definition, [context.policy], context.budget_tokens)
     work = [endpoint, tasks.effects, tasks.repeats, [asdict(task) for task in tasks.tasks]]
