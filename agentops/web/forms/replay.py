@@ -5,8 +5,10 @@ from typing import Any
 
 from django import forms
 
+from access.actors import Actor
 from compaction.policies import POLICIES
 from runs.insights.replays.comparing import Variant, variants
+from runs.money.prices import price_list
 
 MOST_RUNS = 500
 
@@ -40,8 +42,9 @@ class ReplayForm(forms.Form):
         widget=_Several({"placeholder": "send_email pay"}),
     )
 
-    def __init__(self, data: Any, models: list[str]) -> None:
+    def __init__(self, data: Any, actor: Actor) -> None:
         super().__init__(data)
+        models = price_list(actor.workspace).models()
         self.fields["model"].choices = [(name, name) for name in models]  # type: ignore[attr-defined]
 
     def clean_runs(self) -> list[str]:

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 from access.errors import BadInput, NotFound
 from agentops.web.errors import status_of
 from agentops.web.forms.reading import cleaned
+from agentops.web.forms.replay import ReplayForm
 from agentops.web.forms.tracing import WhyForm
-from agentops.web.pages.replay import replay_form
 from agentops.web.requests import Request
 from runs.finding import find_run
 from runs.insights.forgetting import VERDICTS, why_forgotten
@@ -29,7 +29,7 @@ def why_page(request: Request, run_id: str) -> HttpResponse:
         try:
             why = context["why"] = why_forgotten(request.actor, run_id, **form.cleaned_data)
             if "policy" in request.GET:
-                given = cleaned(replay := replay_form(request))
+                given = cleaned(replay := ReplayForm(request.GET, request.actor))
                 fact, variant = form.cleaned_data["fact"], replay.variants()[0]
                 context["replayed"] = follow(request.actor, why, fact, variant, given["effect"])
         except (BadInput, NotFound) as refusal:

@@ -21,13 +21,9 @@ OFFERED_RUNS = 12
 ABSENCES_SHOWN = 25
 
 
-def replay_form(request: Request) -> ReplayForm:
-    return ReplayForm(request.GET, price_list(request.actor.workspace).models())
-
-
 @require_safe
 def replay_page(request: Request) -> HttpResponse:
-    actor, form = request.actor, replay_form(request)
+    actor, form = request.actor, ReplayForm(request.GET, request.actor)
     context: dict[str, Any] = {"form": form, "shown": ABSENCES_SHOWN, "caveat": comparing.CAVEAT}
     status, chosen = 200 if form.is_valid() else 400, form.cleaned_data.get("runs", [])
     if status == 200 and chosen:
