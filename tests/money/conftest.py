@@ -1,16 +1,13 @@
-import json
-import shlex
 import time
 from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
-from click.testing import CliRunner
 
 from access.models import Role
-from agentops.cli.main import main
 from tests.api.conftest import Api
 from tests.gateway.conftest import door  # noqa: F401
+from tests.support.command_line import command_runner
 from tests.support.serving import token_for
 from tests.web.site import client_for
 
@@ -36,14 +33,13 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def agentops(admin, monkeypatch):
-    monkeypatch.setattr("agentops.startup.start", lambda: None)
     monkeypatch.setattr("agentops.cli.foreground._pause_on_signal", lambda *_: None)
+    command = command_runner(monkeypatch)
 
     def run(line, code=0):
-        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        printed = command(line, code)
         admin.workspace.refresh_from_db()
-        return json.loads(result.stdout) if "--json" in line else result.output
+        return printed
 
     return run
 

@@ -1,24 +1,15 @@
 import json
-import shlex
 
 import pytest
-from click.testing import CliRunner
 
-from agentops.cli.main import main
+from tests.support.command_line import command_runner
 from tests.support.reporting import FIRST, write
 
 
 @pytest.fixture
 def agentops(monkeypatch, tmp_path):
-    monkeypatch.setattr("agentops.startup.start", lambda: None)
     monkeypatch.chdir(tmp_path)
-
-    def run(line, code=0):
-        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return json.loads(result.stdout) if "--json" in line else result.stdout + result.stderr
-
-    return run
+    return command_runner(monkeypatch)
 
 
 def test_findings_are_listed_and_decided_and_a_definition_is_corrected(desk, agentops):

@@ -1,15 +1,12 @@
 """The commands of schedules, holds and versions, and real workers."""
 
-import json
-import shlex
 import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from agentops.cli.main import main
 from tests.support.agents import wait_until
+from tests.support.command_line import command_runner
 from tests.support.folders import HEAD, write_folder
 
 # Ticks twice, dying before the run is made and then just after. Forking spares the time that imports take.
@@ -49,14 +46,7 @@ for makes_it in (False, True):
 
 @pytest.fixture
 def agentops(office, monkeypatch):
-    monkeypatch.setattr("agentops.startup.start", lambda: None)
-
-    def run(line, code=0):
-        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return json.loads(result.stdout) if "--json" in line else result.output
-
-    return run
+    return command_runner(monkeypatch)
 
 
 def test_schedule_commands(office, agentops):
