@@ -17,6 +17,8 @@ from benchmarks.databases import DATABASES, SQLITE, chosen, database_option, new
 from benchmarks.timing import Stopwatch, Time, median
 
 MOST_RATIO, MOST_BYTES = 2, 200_000
+# The strip indexes this many more events with each request, until it has them all.
+SURVEYED_A_REQUEST = 20_000
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,14 @@ def _request(site: Connection, name: str) -> tuple[Time, int]:
     return answer
 
 
-def _line(name: str, sites: list[Connection], rounds: int) -> tuple[str, bool]:
+def _line(name: str, sites: list[Connection], rounds: int, events: int) -> tuple[str, bool]:
+    indexing = [_request(sites[-1], name) for _ in range(events // SURVEYED_A_REQUEST if name == "Strip" else 0)]
     tiny, large = zip(*([_request(site, name) for site in sites] for _ in range(rounds)), strict=True)
     quick, slow = (median([took for took, _ in answers]) for answers in (tiny, large))
     ratio, size = slow.wall_ms / quick.wall_ms, max(size for _, size in large)
     met = ratio <= MOST_RATIO and size < MOST_BYTES
     times = f"{quick.wall_ms:.0f} ms | {slow.wall_ms:.0f} ms | {ratio:.2f} | {slow.cpu_ms / quick.cpu_ms:.2f}"
-    slowest = max(took.wall_ms for took, _ in large)
+    slowest = max(took.wall_ms for took, _ in [*indexing, *large])
     return f"| {name} | {times} | {slowest:.0f} ms | {size / 1000:.0f} KB | {'yes' if met else 'NO'} |", met
 
 
@@ -120,7 +123,7 @@ def _measure(database: str, size: Size, rounds: int, keep: Path | None, page: st
         print("|---" * 8 + "|")
         all_met = True
         for name in [name for name in names if page.lower() in name.lower()]:
-            line, met = _line(name, sites, rounds)
+            line, met = _line(name, sites, rounds, size.events)
             print(line, flush=True)
             all_met &= met
         print()

@@ -141,9 +141,17 @@ def _by_run(actor: Actor, wanted: CostFilter, page: slice) -> Iterator[Spent]:
     halves = {f"{name}_high": Sum(F(name) / _HALF) for name in SUMS}
     halves |= {f"{name}_low": Sum(F(name) % _HALF) for name in SUMS}
     cost = Sum(reduce(add, (Cast(kind, FloatField()) for kind in KINDS)))
-    rows = spend_rows(actor, wanted).values("task", "book")
-    ranked: Any = rows.annotate(cost=cost, **halves).order_by("-cost", "task", "book")
-    for row in ranked[page]:
+    rows: Any = spend_rows(actor, wanted).values("task", "book")
+    ranked = rows.annotate(cost=cost).order_by("-cost", "task", "book")
+    if page.stop is None:
+        found = ranked.annotate(**halves)[page]
+    else:
+        # Every task is ranked, but only those of the page are worth all the sums.
+        keys = [(row["task"], row["book"]) for row in ranked[page]]
+        summed = rows.filter(task__in=[task for task, _ in keys]).annotate(**halves).order_by()
+        by_key = {(row["task"], row["book"]): row for row in summed}
+        found = [by_key[key] for key in keys if key in by_key]
+    for row in found:
         added = {name: int(row[f"{name}_high"]) * _HALF + int(row[f"{name}_low"]) for name in SUMS}
         yield Spent.of(row["task"], row["book"], 1, added)
 
