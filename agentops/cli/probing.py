@@ -39,6 +39,10 @@ def _fetch(url: str) -> bytes:
     try:
         response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=8)
     except HTTPError as refusal:
+        # /readyz gives its checks with a 503. Any other error is a proxy's, or a broken server's.
+        if (refusal.status, refusal.headers.get_content_type()) != (503, "application/json"):
+            refusal.close()
+            raise Unavailable(f"{url} answered with HTTP {refusal.status}.") from None
         response = refusal
     with response:
         return bytes(response.read(_MOST_BYTES))

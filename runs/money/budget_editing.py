@@ -46,7 +46,7 @@ def set_budget(
 
 
 def words(terms: Terms) -> str:
-    day, month = ("no budget" if limit is None else exact(limit) for limit in (terms.day_usd, terms.month_usd))
+    day, month = ("no budget for" if limit is None else exact(limit) for limit in (terms.day_usd, terms.month_usd))
     return f"{day} a day, {month} a month, with a warning at {terms.warn_percent}%"
 
 

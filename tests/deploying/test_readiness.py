@@ -2,11 +2,14 @@
 
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from click.testing import CliRunner
 from django.db.migrations.recorder import MigrationRecorder
 
 from agentops import beating, pulse, readiness
+from agentops.cli.main import main
 from tests.support.agents import wait_until
 
 READY = dict.fromkeys(["database", "migrations", "broker", "blobs"], True)
@@ -49,3 +52,26 @@ def test_a_pulse_shows_a_thread_that_is_stuck(monkeypatch):
     monkeypatch.setitem(beating.last_busy, "sweeper", time.monotonic())
     monkeypatch.setitem(beating.last_busy, "notifier", time.monotonic() - beating.STUCK_SECONDS)
     assert pulse.health() == READY | {"sweeper": True, "notifier": False}
+
+
+@pytest.mark.parametrize(
+    ("status", "media_type", "body", "said"),
+    [
+        (503, "application/json", b'{"database": true, "broker": false}', "Not ready: broker."),
+        (500, "text/plain", b"Internal Server Error", "answered with HTTP 500."),
+        (503, "text/html", b"<h1>No upstream</h1>", "answered with HTTP 503."),
+        (200, "text/html", b"<h1>Sign in</h1>", "is neither a server's /readyz nor a pulse file."),
+    ],
+)
+def test_a_probe_says_what_the_server_answered(status, media_type, body, said):
+    class Answer(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(status)
+            self.send_header("Content-Type", media_type)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Answer) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        result = CliRunner().invoke(main, ["probe", f"http://127.0.0.1:{server.server_port}/readyz"])
+    assert (result.exit_code, said in result.output) == (1, True), result.output

@@ -154,7 +154,7 @@ def test_page_command_and_api_set_the_same_budgets(admin, browser, api, agentops
     shown = agentops("budget --month-usd 100 --json")
     assert (shown["day_usd"], shown["month_usd"], shown["warn_percent"], shown) == (7.5, 100, 90, api("GET budget/"))
     assert api("PUT budget/", {"day_usd": None, "month_usd": 0})["standing"][0]["state"] == "reached"
-    assert "no budget a day, no budget a month" in agentops("budget --month-usd none")
+    assert "no budget for a day, no budget for a month" in agentops("budget --month-usd none")
 
     browser.post("/admin/budgets/", {"verb": "limits", "daily_usd": "20", "run_usd": ""})
     assert "A day: $20. A run: $2." in agentops("gateway --run-usd 2")
