@@ -39,6 +39,7 @@ def backlogs(workspaces: QuerySet[Workspace]) -> list[Backlog]:
     uncounted = Run.objects.filter(workspace__in=workspaces, counted=False)
     # Asked for by key alone: with the workspace, the database would read all of that workspace's blobs.
     unindexed = Blob.objects.filter(pk__gte=unindexed_from()).order_by("pk").values("pk")[:MOST_COUNTED]
+    released = Blob.objects.filter(released=True).order_by("pk").values("pk")[:MOST_COUNTED]
     return [
         _overdue("schedules", Schedule.objects.filter(workspace__in=workspaces), "next_ms"),
         _overdue("webhooks", deliveries, "due_ms"),
@@ -48,7 +49,7 @@ def backlogs(workspaces: QuerySet[Workspace]) -> list[Backlog]:
         Backlog("retention", passes.count(), None),
         Backlog("watches", checks.count(), None),
         Backlog("costs", uncounted[:MOST_COUNTED].count(), None),
-        Backlog("erased_blobs", blobs.filter(released=True)[:MOST_COUNTED].count(), None),
+        Backlog("erased_blobs", blobs.filter(pk__in=released).count(), None),
         Backlog("index", blobs.filter(pk__in=unindexed).count(), None),
     ]
 
