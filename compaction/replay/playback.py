@@ -5,7 +5,7 @@ import sys
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
@@ -42,6 +42,7 @@ class Setup:
     budget: int | None
     price: Price
     options: Options | None = None
+    _: KW_ONLY
     # `price` is then only for requests that the record has no price for.
     recorded_prices: bool = False
     # A summary that no model wrote is 500 tokens, with the identifiers that came up most or with none.

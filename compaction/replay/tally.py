@@ -22,7 +22,7 @@ class Absence:
     where: Whereabouts
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Tally:
     usage: Usage = field(default_factory=Usage)
     cost_usd: Decimal = Decimal(0)

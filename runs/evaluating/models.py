@@ -28,6 +28,8 @@ class Evaluation(models.Model):
     # Each criterion's figure as text, and the policies that must meet them.
     acceptance = models.JSONField()
     judged = models.JSONField()
+    # An endpoint of any name may turn out to be the stand-in.
+    stand_in = models.BooleanField(default=False)
     tuning = models.BooleanField(default=False)
     status = models.CharField(max_length=16, default=RUNNING)
     # Of the stop that stalled it.

@@ -11,7 +11,6 @@ from urllib.parse import urlencode
 from access.actors import Actor
 from evidence.clearance import require_clearance
 from runs.describing import counted
-from runs.engine.endpoints import STAND_IN
 from runs.evaluating import intervals
 from runs.evaluating.finding import find_evaluation
 from runs.evaluating.intervals import Estimate
@@ -140,7 +139,7 @@ class Report(Summary):
 
 def summary_of(evaluation: Evaluation) -> Summary:
     it, version = evaluation, evaluation.version
-    named = (it.uid, it.name, version.agent.name, version.number, it.endpoint, it.endpoint == STAND_IN)
+    named = (it.uid, it.name, version.agent.name, version.number, it.endpoint, it.stand_in)
     return Summary(
         *named, it.effects, it.status, as_usd(it.limit), as_usd(it.spent), as_usd(it.reserved), it.created_at
     )

@@ -199,6 +199,9 @@ class _Slice:
             judge(trial, task, run, self.definition)
         with write_transaction():
             stored = Trial.objects.filter(pk=trial.pk, outcome="").update(**{n: getattr(trial, n) for n in _RESULTS})
+            if run.stand_in and not self.evaluation.stand_in:
+                self.evaluation.stand_in = True
+                self.evaluation.save(update_fields=["stand_in"])
             if stored and self.evaluation.tuning:
                 tuning.plan_next(self.evaluation)
         self.on_trial(trial)

@@ -75,6 +75,7 @@ def start_evaluation(
         task_set=tasks.text,
         version=found,
         endpoint=endpoint,
+        stand_in=endpoint == STAND_IN,
         effects=tasks.effects,
         budget_tokens=budget,
         acceptance={name: str(figure) for name, figure in tasks.acceptance.items()} or {"pass_rate": "1"},

@@ -66,7 +66,7 @@ def test_a_policy_that_drops_a_fact_fails_beside_the_reference_and_says_where(la
         lab, task_set(lab, 'checks = [{kind = "answer_contains", text = "needle-7 row"}]', top, repeats=2)
     )
     full, truncate = report.policies
-    assert (report.verdict, report.stand_in, full.compactions, AgentVersion.objects.count()) == ("failed", False, 0, 1)
+    assert (report.verdict, report.stand_in, full.compactions, AgentVersion.objects.count()) == ("failed", True, 0, 1)
     assert [(it.rates["retention"].passed, it.runs, it.repeated_work.total) for it in report.policies] == [
         (2, 2, 2),
         (0, 2, 2),
