@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from django import forms
 
+from agentops.web.forms.filters import day_field, name_field, names_to_offer
 from runs.finding import RunFilter
 from runs.record.events import Status
 from runs.situation import CAUSES
@@ -14,19 +15,18 @@ class RunFilterForm(forms.Form):
         required=False, choices=[("", "Any"), *((status, status.capitalize()) for status in get_args(Status))]
     )
     cause = forms.ChoiceField(required=False, choices=[("", "Any"), *sorted(CAUSES.items(), key=lambda pair: pair[1])])
-    agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
+    agent = name_field()
     stand_in = forms.ChoiceField(
         label="Model", required=False, choices=[("", "Any"), ("no", "Real"), ("yes", "Stand-in")]
     )
-    since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
-    until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+    since = day_field("From")
+    until = day_field("To")
     origin = forms.RegexField(r"^\w{1,16}\Z", required=False, widget=forms.HiddenInput)
     evaluation = forms.CharField(required=False, max_length=16, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, agents: list[str]) -> None:
         super().__init__(data)
-        names = dict.fromkeys([*agents, *filter(None, [data.get("agent", "")[:100]])])
-        self.fields["agent"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+        self.fields["agent"].widget.choices = [("", "Any"), *names_to_offer(agents, data, "agent").items()]
 
     def wanted(self) -> RunFilter:
         values = self.cleaned_data

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from agentops.web.forms.filters import day_field, name_field, names_to_offer
 from runs.insights.effects import FILTER_OUTCOMES, MAX_WORDS_CHARACTERS, EffectFilter
 from runs.insights.forgetting import MAX_FACT_CHARACTERS
 from runs.record.reading import MAX_SEQ
@@ -17,16 +18,15 @@ class EffectFilterForm(forms.Form):
         widget=forms.TextInput({"type": "search", "placeholder": "account 72", "size": 12, "data-shortcut": "/"}),
     )
     tool = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 9}))
-    agent = forms.CharField(required=False, max_length=100, widget=forms.Select)
+    agent = name_field()
     person = forms.CharField(required=False, max_length=150, widget=forms.TextInput({"size": 8}))
     outcome = forms.ChoiceField(required=False, choices=[("", "Any real one"), *FILTER_OUTCOMES.items()])
-    since = forms.DateField(label="From (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
-    until = forms.DateField(label="To (UTC)", required=False, widget=forms.TextInput({"type": "date"}))
+    since = day_field("From")
+    until = day_field("To")
 
     def __init__(self, data: Any, agents: list[str]) -> None:
         super().__init__(data)
-        names = dict.fromkeys([*agents, *filter(None, [data.get("agent", "")[:100]])])
-        self.fields["agent"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+        self.fields["agent"].widget.choices = [("", "Any"), *names_to_offer(agents, data, "agent").items()]
 
     def wanted(self) -> EffectFilter:
         values = dict(self.cleaned_data)
