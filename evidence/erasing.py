@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.db import OperationalError, connections
 from django.db.models import Exists, OuterRef
 
+from access.batches import batched
 from access.models import Workspace
 from access.transactions import write_transaction
 from evidence import writing
@@ -28,8 +29,8 @@ def let_go(erasure: Erasure, gone: Collection[str], successors: Mapping[str, Dra
     """Call inside the transaction that records it, and `delete_released` after."""
     touched = Evidence.objects.filter(ref__in=[*gone, *successors])
     old_blobs = [key for key in touched.values_list("blob", flat=True) if key]
-    with connections["default"].cursor() as cursor:
-        writing.insert_blobs(cursor, erasure.workspace, list(successors.values()))
+    with connections["default"].cursor() as cursor, batched(cursor) as batch:
+        writing.insert_blobs(batch, erasure.workspace, list(successors.values()))
     Blob.objects.filter(pk__in=old_blobs).update(released=True)
     touched.update(blob=None, salt=None, erasure=erasure, erased_ms=at_ms)
     for ref, draft in successors.items():

@@ -9,6 +9,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.backends.utils import CursorWrapper
 
+from access.batches import Batch, batched
 from access.ids import new_id
 from access.labels import Label
 from access.models import Workspace
@@ -84,25 +85,31 @@ def prepare_screened(workspace: Workspace, screened: Screened, media_type: str, 
     return draft
 
 
-def insert_blobs(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
+def insert_blobs(batch: Batch, workspace: Workspace, drafts: Sequence[Draft]) -> None:
     # In one order, so that two transactions with the same new blobs cannot deadlock.
     ordered = sorted(drafts, key=lambda draft: draft.blob_digest)
-    cursor.executemany(
+    batch.add(
         "INSERT INTO evidence_blob (workspace_id, digest, size, frame_table, frames) VALUES (%s, %s, %s, %s, %s)"
         " ON CONFLICT (workspace_id, digest) DO NOTHING",
         [(workspace.pk, d.blob_digest, len(d.content), d.frame_table, d.frames) for d in ordered],
     )
-    for draft in drafts:
-        # An erasure may have deleted the file since `prepare` found it; from here to the commit, none can.
-        if draft.frames is None and not default_storage.exists(name := blob_name(workspace.pk, draft.blob_digest)):
+    for draft in (draft for draft in drafts if draft.frames is None):
+        # An erasure may have deleted the file since `prepare` found it; from its row to the commit, none can.
+        batch.send()
+        if not default_storage.exists(name := blob_name(workspace.pk, draft.blob_digest)):
             default_storage.save(name, ContentFile(compress(draft.content)[0]))
 
 
 def insert(cursor: CursorWrapper, workspace: Workspace, drafts: Sequence[Draft]) -> None:
+    with batched(cursor) as batch:
+        add_to(batch, workspace, drafts)
+
+
+def add_to(batch: Batch, workspace: Workspace, drafts: Sequence[Draft]) -> None:
     """Plain SQL, as this is on the path of every step."""
     key = workspace.pk
-    insert_blobs(cursor, workspace, drafts)
-    cursor.executemany(
+    insert_blobs(batch, workspace, drafts)
+    batch.add(
         "INSERT INTO evidence_evidence"
         " (ref, workspace_id, blob_id, salt, size, media_type, label, sources, run_key, seq)"
         " VALUES (%s, %s, (SELECT id FROM evidence_blob WHERE workspace_id = %s AND digest = %s),"

@@ -1,6 +1,6 @@
 """Whether a run may go on after its workspace's members or rules have changed, or evidence has been erased."""
 
-from access.actors import actor_names, present_role
+from access.actors import actor_name, present_role
 from access.labels import Label
 from access.models import Role
 from evidence.clearance import current_reader
@@ -37,7 +37,7 @@ def obstacle(journal: Journal) -> Halt | None:
         Role.OPERATOR,
         Role.ADMIN,
     ):
-        name = actor_names([sponsor]).get(sponsor, sponsor)
+        name = actor_name(sponsor)
         return Halt(
             ACCESS_REVOKED,
             f"It ran on the authority of {name}, who may no longer start runs here. Whoever resumes it takes it over.",

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import connections
 from django.db.backends.utils import CursorWrapper
 
+from access.batches import Batch
 from access.errors import Conflict
 from access.ids import new_id
 from access.labels import Label
@@ -244,11 +245,11 @@ class Journal:
             self._mirror({**self._listed, "head_seq": head_seq, "head_hash": self._head})
 
     def _store(self, cursor: CursorWrapper, pending: "_Pending") -> None:
-        columns = pending.columns
+        columns, batch = pending.columns, Batch(cursor)
         if pending.drafts:
-            writing.insert(cursor, self.run.workspace, pending.drafts)
+            writing.add_to(batch, self.run.workspace, pending.drafts)
         if pending.rows:
-            cursor.executemany(_INSERT_EVENT, pending.rows)
+            batch.add(_INSERT_EVENT, pending.rows)
             was, self._listed = self._listed, listed(self.state)
             # Only what changed: SQLite rewrites the index of any column that is named.
             columns.update((name, value) for name, value in self._listed.items() if was.get(name) != value)
@@ -258,11 +259,12 @@ class Journal:
         if self.state.items is not pending.items:
             inbox_items.mirror(self.run, pending.items, self.state.items)
         if pending.checkpoints:
-            cursor.executemany(_INSERT_CHECKPOINT, list(pending.checkpoints.values()))
+            batch.add(_INSERT_CHECKPOINT, list(pending.checkpoints.values()))
         if columns:
             assignments = ", ".join(f"{name} = %s" for name in columns)
-            cursor.execute(f"UPDATE runs_run SET {assignments} WHERE id = %s", [*columns.values(), self.run.pk])
-            self._mirror(columns)
+            batch.add(f"UPDATE runs_run SET {assignments} WHERE id = %s", [[*columns.values(), self.run.pk]])
+        batch.send()
+        self._mirror(columns)
         pending.rows, pending.drafts, pending.checkpoints, pending.columns = [], [], {}, {}
         pending.items = self.state.items
 

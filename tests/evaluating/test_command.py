@@ -39,4 +39,4 @@ def test_a_killed_evaluation_goes_on_without_paying_twice_and_exits_with_its_ver
     assert "is set aside for requests with no bill" in printed
     assert "NOT MET: pass_rate = 1: it is 0" in printed
     assert " 2 'receipt 12'" in printed
-    assert printed.count("Acceptance: failed\n")
+    assert printed.endswith("Acceptance: failed (stand-in model)\n")

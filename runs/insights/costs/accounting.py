@@ -26,6 +26,10 @@ def book_of(run: Run, stand_in: bool) -> Book:
     return "stand_in" if stand_in else "imported" if run.status == "imported" and run.through != "gateway" else "real"
 
 
+def agent_of(run: Run) -> str:
+    return run.agent_name or run.through or "imported"
+
+
 def is_restart(payload: e.Payload) -> bool:
     return isinstance(payload, e.RunResumed | e.Forked) or (isinstance(payload, e.DriverStarted) and payload.took_over)
 

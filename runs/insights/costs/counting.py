@@ -14,17 +14,17 @@ from access.models import Workspace
 from access.transactions import write_transaction
 from runs.clock import as_datetime, now_ms
 from runs.insights.costs import pools
-from runs.insights.costs.accounting import book_of
+from runs.insights.costs.accounting import agent_of, book_of
 from runs.insights.costs.charges import KINDS, ZERO, Charge
 from runs.insights.costs.models import ChargeSheet, RunProfile, Spend
 from runs.insights.costs.profiles import Profile, examine
 from runs.insights.costs.sheets import sheets
 from runs.models import SUBTASK, Run
+from runs.money.amounts import PLACES
 from runs.record.events import RunCreated
 from runs.record.reading import event_at
 
 log = logging.getLogger(__name__)
-PLACES = 12
 GATEWAY = "gateway:"
 # A run is counted from its start each time, so the worker leaves it alone while it grows.
 QUIET_MS = 60_000
@@ -120,7 +120,7 @@ def spender(run: Run) -> str:
     """Its agent. A run that is driven elsewhere goes by how it came: for the gateway, with whose token."""
     if run.through == "gateway" and isinstance(created := event_at(run, 1).payload, RunCreated):
         return GATEWAY + created.by
-    return run.agent_name or run.through or "imported"
+    return agent_of(run)
 
 
 def sums(charges: list[Charge]) -> dict[str, int]:

@@ -9,9 +9,9 @@ from access.actors import Actor
 from runs.clock import as_datetime
 from runs.finding import list_runs
 from runs.insights.costs import counting, reports
+from runs.insights.costs.accounting import agent_of
 from runs.insights.costs.charges import KINDS, Charge
 from runs.insights.costs.reports import CostFilter, Grouping, Spent
-from runs.insights.costs.signals import agent_of
 from runs.insights.spreadsheets import as_csv
 from runs.models import Run
 from runs.views.listing import titles

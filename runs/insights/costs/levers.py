@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from runs.agents.definition import BUILTIN_TOOL_NAMES
+from runs.insights.costs.accounting import agent_of
 from runs.insights.costs.carrying import TRIMMED_TOKENS
 from runs.insights.costs.charges import ZERO
 from runs.insights.costs.misses import Cause
 from runs.insights.costs.profiles import LONG_TOKENS, Profile
-from runs.insights.costs.signals import Profiled, Reading, agent_of
+from runs.insights.costs.signals import Profiled, Reading
 from runs.models import Run
 
 MOST_LEVERS = 6

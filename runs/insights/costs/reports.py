@@ -17,13 +17,14 @@ from django.db.models.functions import Cast
 from access.actors import Actor, actor_names
 from access.errors import BadInput
 from runs.insights.costs.charges import BOOKS, KINDS, ZERO, Book, Charge, Kind
-from runs.insights.costs.counting import GATEWAY, PLACES, sums
+from runs.insights.costs.counting import GATEWAY, sums
 from runs.insights.costs.misses import Difference, first_difference
 from runs.insights.costs.models import SUMS, PooledSpend, RunProfile, Spend
 from runs.insights.costs.pools import unpacked
 from runs.insights.costs.profiles import Profile, examine
 from runs.insights.costs.sheets import LONG_RUN_EVENTS, StoredCharges
 from runs.models import SUBTASK, Run
+from runs.money.amounts import PLACES, as_usd, plain
 
 Grouping = Literal["day", "agent", "model", "run"]
 MOST_DIFFERENCES = 10
@@ -70,8 +71,8 @@ class Spent:
     @classmethod
     def of(cls, key: str, book: Book, runs: int, totals: Mapping[str, int]) -> "Spent":
         counts = {name: value for name, value in totals.items() if name not in KINDS}
-        parts = {kind: _plain(Decimal(totals[kind]).scaleb(-PLACES)) for kind in KINDS}
-        cost = _plain(sum(parts.values(), ZERO))
+        parts = {kind: as_usd(totals[kind]) for kind in KINDS}
+        cost = plain(sum(parts.values(), ZERO))
         storage = Decimal(str(settings.AGENTOPS_STORAGE_USD_A_GB_MONTH)) * counts["stored_bytes"] / 10**9
         return cls(
             key,
@@ -79,13 +80,9 @@ class Spent:
             runs,
             cost_usd=None if counts["unpriced_requests"] and not cost else cost,
             parts_usd=parts,
-            storage_usd_a_month=_plain(round(storage, PLACES)),
+            storage_usd_a_month=plain(round(storage, PLACES)),
             **counts,
         )
-
-
-def _plain(amount: Decimal) -> Decimal:
-    return Decimal(f"{amount.normalize():f}")
 
 
 def _lookups(actor: Actor, wanted: CostFilter) -> dict[str, object]:

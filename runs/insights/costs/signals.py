@@ -13,6 +13,7 @@ from access.errors import NotFound
 from runs.describing import counted, dollars
 from runs.evaluating.intervals import percentile
 from runs.finding import RunFilter, list_runs
+from runs.insights.costs.accounting import agent_of
 from runs.insights.costs.charges import Book
 from runs.insights.costs.incidents import Sign
 from runs.insights.costs.misses import CAUSES
@@ -115,10 +116,6 @@ def _in_book(book: Book) -> Q:
         if book == "stand_in"
         else Q(stand_in=False) & (from_files if book == "imported" else ~from_files)
     )
-
-
-def agent_of(run: Run) -> str:
-    return run.agent_name or run.through or "imported"
 
 
 def _is_task(run: Run) -> bool:
