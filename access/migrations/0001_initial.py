@@ -39,6 +39,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100)),
                 ("digest_key", models.BinaryField(default=access.models.new_digest_key)),
                 ("safeguards", models.JSONField(default=dict)),
+                ("money", models.TextField(default="{}")),
                 ("revision", models.BigIntegerField(default=0)),
                 ("erased_ms", models.BigIntegerField(default=0)),
             ],

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import runs.clock
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -23,6 +25,7 @@ class Migration(migrations.Migration):
                 ("ancestry", models.JSONField(default=list)),
                 ("family", models.CharField(db_index=True, max_length=16)),
                 ("stub_ledger", models.CharField(blank=True, max_length=16)),
+                ("evaluation", models.CharField(blank=True, max_length=16)),
                 (
                     "label",
                     models.SmallIntegerField(
@@ -53,9 +56,10 @@ class Migration(migrations.Migration):
                 ("lease_host", models.CharField(blank=True, max_length=255)),
                 ("lease_process", models.CharField(blank=True, max_length=64)),
                 ("lease_until_ms", models.BigIntegerField(default=0)),
-                ("wake_ms", models.BigIntegerField(default=0)),
+                ("wake_ms", models.BigIntegerField(default=runs.clock.back_of_the_line)),
                 ("held_by", models.BigIntegerField(default=0)),
                 ("owes_word", models.BooleanField(default=False)),
+                ("counted", models.BooleanField(default=False)),
                 (
                     "origin",
                     models.ForeignKey(
@@ -89,23 +93,6 @@ class Migration(migrations.Migration):
                 ("wanted", models.BooleanField(default=True)),
                 ("due_ms", models.BigIntegerField(default=0)),
                 ("told", models.JSONField(default=list)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="GatewayLimit",
-            fields=[
-                (
-                    "workspace",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        primary_key=True,
-                        related_name="+",
-                        serialize=False,
-                        to="access.workspace",
-                    ),
-                ),
-                ("daily_usd", models.CharField(blank=True, max_length=32)),
-                ("run_usd", models.CharField(blank=True, max_length=32)),
             ],
         ),
         migrations.CreateModel(
@@ -164,6 +151,22 @@ class Migration(migrations.Migration):
                 ("unanswered", models.CharField(db_index=True, max_length=32, null=True)),
                 ("settings", models.CharField(max_length=32)),
                 ("opening", models.CharField(max_length=32)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RunProfile",
+            fields=[
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="profile",
+                        serialize=False,
+                        to="runs.run",
+                    ),
+                ),
+                ("content", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(
@@ -232,6 +235,48 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="BudgetAlert",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "workspace_id", "about", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("about", models.CharField(max_length=64)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ChargeSheet",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "run_id", "misses", "start", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("misses", models.BooleanField()),
+                ("start", models.IntegerField()),
+                ("end", models.IntegerField()),
+                ("content", models.BinaryField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.run"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Checkpoint",
             fields=[
                 (
@@ -268,27 +313,56 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="GatewayDay",
+            name="Evaluation",
             fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uid", models.CharField(max_length=16, unique=True)),
+                ("created_ms", models.BigIntegerField()),
+                ("by", models.CharField(max_length=16)),
+                ("name", models.CharField(max_length=100)),
+                ("task_set", models.TextField()),
+                ("endpoint", models.CharField(max_length=64)),
+                ("effects", models.CharField(max_length=8)),
+                ("budget_tokens", models.IntegerField()),
+                ("acceptance", models.JSONField()),
+                ("judged", models.JSONField()),
+                ("stand_in", models.BooleanField(default=False)),
+                ("tuning", models.BooleanField(default=False)),
+                ("status", models.CharField(default="running", max_length=16)),
+                ("cause", models.CharField(blank=True, max_length=32)),
+                ("limit", models.BigIntegerField()),
+                ("spent", models.BigIntegerField(default=0)),
+                ("reserved", models.BigIntegerField(default=0)),
                 (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "workspace_id", "day", blank=True, editable=False, primary_key=True, serialize=False
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.agentversion"
                     ),
                 ),
-                ("day", models.DateField()),
-                ("requests", models.BigIntegerField(default=0)),
-                ("picodollars", models.BigIntegerField(default=0)),
                 (
                     "workspace",
                     models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="access.workspace",
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="access.workspace"
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("host", models.CharField(max_length=255)),
+                ("pid", models.IntegerField()),
+                ("role", models.CharField(max_length=16)),
+                ("version", models.CharField(max_length=64)),
+                ("threads", models.IntegerField()),
+                ("busy", models.IntegerField()),
+                ("stuck", models.JSONField(default=list)),
+                ("seen_ms", models.BigIntegerField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("host", "pid", "role"), name="one_heartbeat_a_role")],
+            },
         ),
         migrations.CreateModel(
             name="Hold",
@@ -394,6 +468,59 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="PooledSpend",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("pool", models.CharField(max_length=32)),
+                ("agent", models.CharField(blank=True, max_length=100)),
+                ("model", models.CharField(blank=True, max_length=100)),
+                ("day", models.DateField()),
+                ("book", models.CharField(max_length=16)),
+                ("tasks", models.BigIntegerField()),
+                ("sums", models.TextField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ProviderFault",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("endpoint", models.CharField(max_length=64)),
+                ("cause", models.CharField(max_length=32)),
+                ("at_ms", models.BigIntegerField(db_index=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ProviderTicket",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("endpoint", models.CharField(max_length=64)),
+                ("slots", models.IntegerField()),
+                ("run_uid", models.CharField(blank=True, max_length=16)),
+                ("until_ms", models.BigIntegerField()),
+            ],
+            options={
+                "indexes": [models.Index(fields=["endpoint", "id"], name="tickets_in_line")],
+            },
+        ),
+        migrations.CreateModel(
             name="Release",
             fields=[
                 (
@@ -497,6 +624,7 @@ class Migration(migrations.Migration):
                 ("inputs", models.JSONField(default=dict)),
                 ("computed", models.JSONField(default=dict)),
                 ("endpoint", models.CharField(max_length=100)),
+                ("off_peak", models.BooleanField(null=True)),
                 (
                     "overlap",
                     models.CharField(
@@ -616,6 +744,79 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Spend",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task", models.CharField(max_length=16)),
+                ("agent", models.CharField(blank=True, max_length=100)),
+                ("model", models.CharField(blank=True, max_length=100)),
+                ("day", models.DateField()),
+                ("book", models.CharField(max_length=16)),
+                ("requests", models.BigIntegerField()),
+                ("unpriced_requests", models.BigIntegerField()),
+                ("estimated_requests", models.BigIntegerField()),
+                ("input_tokens", models.BigIntegerField()),
+                ("cached_tokens", models.BigIntegerField()),
+                ("output_tokens", models.BigIntegerField()),
+                ("stored_bytes", models.BigIntegerField()),
+                ("fresh_input", models.BigIntegerField()),
+                ("cached_input", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                ("summaries", models.BigIntegerField()),
+                ("retrieval", models.BigIntegerField()),
+                ("retries", models.BigIntegerField()),
+                ("cache_lost", models.BigIntegerField()),
+                ("redone", models.BigIntegerField()),
+                ("unitemised", models.BigIntegerField()),
+                (
+                    "run",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="runs.run"),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SpentDay",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "workspace_id",
+                        "day",
+                        "source",
+                        "stand_in",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("source", models.CharField(max_length=8)),
+                ("stand_in", models.BooleanField()),
+                ("requests", models.BigIntegerField(default=0)),
+                ("unpriced", models.BigIntegerField(default=0)),
+                ("picodollars", models.BigIntegerField(default=0)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="access.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="StoredEvent",
             fields=[
                 (
@@ -702,6 +903,127 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Trial",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task", models.IntegerField()),
+                ("task_name", models.CharField(max_length=100)),
+                ("repeat", models.IntegerField()),
+                ("policy", models.CharField(max_length=100)),
+                ("budget_tokens", models.IntegerField()),
+                ("events_done", models.IntegerField(default=0)),
+                ("interrupted_seq", models.IntegerField(default=0)),
+                ("outcome", models.CharField(blank=True, max_length=8)),
+                ("measures", models.JSONField(default=dict)),
+                ("failures", models.JSONField(default=list)),
+                ("repeated_work", models.IntegerField(default=0)),
+                ("peak_tokens", models.IntegerField(default=0)),
+                (
+                    "evaluation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="trials", to="runs.evaluation"
+                    ),
+                ),
+                (
+                    "run",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.run"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Watch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task_set", models.TextField()),
+                ("endpoint", models.CharField(max_length=64)),
+                ("basis", models.CharField(max_length=32)),
+                ("tolerance", models.IntegerField()),
+                ("pass_drop", models.IntegerField()),
+                ("owner", models.CharField(max_length=16)),
+                ("next_ms", models.BigIntegerField(db_index=True)),
+                ("candidate_by", models.CharField(blank=True, max_length=16)),
+                (
+                    "agent",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.agent"
+                    ),
+                ),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.agentversion"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="WatchCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("basis", models.CharField(max_length=32)),
+                (
+                    "occasion",
+                    models.CharField(
+                        choices=[
+                            ("weekly", "Weekly"),
+                            ("deploy", "Deploy"),
+                            ("asked", "Asked"),
+                            ("baseline", "Baseline"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("created_ms", models.BigIntegerField()),
+                ("lease_holder", models.CharField(blank=True, max_length=32)),
+                ("lease_until_ms", models.BigIntegerField(default=0)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("passed", "Passed"),
+                            ("regressed", "Regressed"),
+                            ("unmatched", "Unmatched"),
+                            ("unfinished", "Unfinished"),
+                        ],
+                        db_index=True,
+                        default="open",
+                        max_length=16,
+                    ),
+                ),
+                ("trouble", models.TextField(blank=True)),
+                ("stand_in", models.BooleanField(default=False)),
+                ("samples", models.JSONField(default=list)),
+                ("comparison", models.JSONField(null=True)),
+                ("accepted_ms", models.BigIntegerField(null=True)),
+                ("accepted_by", models.CharField(blank=True, max_length=16)),
+                (
+                    "evaluation",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.evaluation"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.agentversion"
+                    ),
+                ),
+                (
+                    "watch",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="checks",
+                        to="runs.watch",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Webhook",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -761,6 +1083,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(fields=["workspace", "evaluation", "-id"], name="runs_by_evaluation"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["workspace", "created_ms"], name="runs_by_day"),
         ),
         migrations.AddIndex(
@@ -769,8 +1095,20 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(condition=models.Q(("counted", False)), fields=["id"], name="runs_uncounted"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(
                 condition=models.Q(("cause", "held"), ("status", "waiting")), fields=["held_by"], name="runs_held"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status__in", ("queued", "running"))),
+                fields=["workspace", "wake_ms", "id"],
+                name="runs_in_line",
             ),
         ),
         migrations.AddConstraint(
@@ -806,6 +1144,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("agent", "metric", "version"), name="one_definition_a_version"),
         ),
         migrations.AddIndex(
+            model_name="pooledspend",
+            index=models.Index(fields=["workspace", "book", "day"], name="pooled_by_day"),
+        ),
+        migrations.AddIndex(
+            model_name="pooledspend",
+            index=models.Index(fields=["pool"], name="pooled_by_pool"),
+        ),
+        migrations.AddIndex(
             model_name="release",
             index=models.Index(fields=["made_in", "step", "call"], name="releases_by_call"),
         ),
@@ -834,12 +1180,26 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("schedule", "key"), name="one_start_a_time"),
         ),
         migrations.AddIndex(
+            model_name="spend",
+            index=models.Index(fields=["workspace", "book", "day"], name="spend_by_day"),
+        ),
+        migrations.AddIndex(
             model_name="storedevent",
             index=models.Index(fields=["run", "kind", "step"], name="events_by_kind"),
         ),
         migrations.AddConstraint(
             model_name="trace",
             constraint=models.UniqueConstraint(fields=("workspace", "trace_id"), name="one_trace_by_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="trial",
+            constraint=models.UniqueConstraint(
+                fields=("evaluation", "task", "repeat", "policy", "budget_tokens"), name="one_trial_a_place"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="watchcheck",
+            constraint=models.UniqueConstraint(fields=("watch", "number"), name="one_check_a_number"),
         ),
         migrations.AddIndex(
             model_name="delivery",
