@@ -24,7 +24,7 @@ DESK, PHONE = {"width": 1360, "height": 900}, {"width": 360, "height": 740}
 # These only take a form, send a file, or lead on.
 NOT_PAGES = {
     *("messages-download", "traces", "admin", "prometheus"),
-    *("start-check", "accept-check"),
+    *("start-check", "accept-check", "off-peak"),
     *("audit-export", "seal", "bundle"),
     *("join", "sso", "sso-callback", "switch-workspace"),
     *("health", "ready", "sign-in-link", "sign-out", "jump", "lift", "promote-version"),

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from agentops.demo.standin import Answer, StandIn
-from runs import clock
+from runs import actions, clock
 from runs.engine.foreground import drive_until_stopped
 from runs.ingest.importing import import_transcript
 from runs.insights.costs import counting, reports
@@ -20,7 +20,7 @@ from runs.models import Run, StoredEvent
 from runs.operating.forking import fork
 from runs.operating.rollback import roll_back
 from runs.safeguards.relabelling import raise_run
-from tests.support.agents import budget, call, filler, last_result, write_agent
+from tests.support.agents import budget, call, filler, last_result, script, write_agent
 from tests.support.corpus import CORPUS, needs_corpus
 
 
@@ -176,6 +176,11 @@ def test_the_worker_counts_quiet_runs_again_when_they_have_grown_and_survives_a_
     monkeypatch.setattr(counting, "QUIET_MS", -1000)
     counting.tick(5)
     assert total() == run.cost_usd
+    queued = lab.start(goal="Later.")
+    counting.tick(5)
+    assert not lab.fresh(queued).counted
+    actions.cancel(admin, queued.uid)
+    lab.brain = script(*filler(3, lines=1))
     run, damaged = lab.resume(run, steps=9), lab.run(goal="Other books.")
     StoredEvent.objects.filter(run=damaged, kind="model_reply").update(payload=b"{")
     counting.tick(5)

@@ -145,7 +145,7 @@ def test_an_unknown_model_is_refused_with_the_providers_words(lab):
 
 
 def test_a_model_without_a_price_is_unpriced_and_not_free(lab, monkeypatch):
-    monkeypatch.setattr("compaction.prices.PEAK_PRICES", {})
+    monkeypatch.setattr("runs.money.prices.PriceList.entry", lambda *_: None)
 
     assert lab.run().cost_usd is None
 

@@ -23,6 +23,7 @@ from runs.models import SUBTASK, Run
 from runs.money.amounts import PLACES
 from runs.record.events import RunCreated
 from runs.record.reading import event_at
+from runs.record.state import ACTIVE
 
 log = logging.getLogger(__name__)
 GATEWAY = "gateway:"
@@ -35,7 +36,12 @@ _LARGEST = 2**63 - 1
 
 
 def tick(seconds: float) -> None:
-    _count(Run.objects.filter(updated_ms__lt=now_ms() - QUIET_MS), seconds)
+    _count(resting(), seconds)
+
+
+def resting() -> QuerySet[Run]:
+    """A long queue is quiet too, and each of its runs would only have to be counted again."""
+    return Run.objects.filter(updated_ms__lt=now_ms() - QUIET_MS).exclude(status__in=ACTIVE)
 
 
 def catch_up(workspace: Workspace, seconds: float | None = None) -> int:
