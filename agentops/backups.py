@@ -18,8 +18,7 @@ from django.core.files.storage import default_storage
 from access.errors import BadInput, Conflict
 from agentops import dumps, startup
 from agentops.home import DATABASE, KEYS, RESTORING, USE_LOCK, home_folder, use_home
-from evidence.storage import blob_name
-from runs.audit.files import sync
+from evidence.storage import blob_name, sync
 
 DUMP, MANIFEST = "postgresql.dump", "backup.json"
 _BLOB = re.compile(r"blobs/\d+/[0-9a-f]{2}/[0-9a-f]+\.zst")

@@ -21,6 +21,14 @@ def blob_name(workspace_key: int, digest: bytes) -> str:
     return f"{workspace_key}/{digest.hex()[:2]}/{digest.hex()}.zst"
 
 
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class DurableFolder(FileSystemStorage):
     """A file appears whole or not at all, and is on disk before the event that names it is committed."""
 
@@ -46,11 +54,7 @@ class DurableFolder(FileSystemStorage):
             finally:
                 Path(draft.name).unlink(missing_ok=True)
         for folder in path.parents[: len(Path(name).parts)]:
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            sync(folder)
 
     def check(self) -> None:
         """Raises if no blob could be filed now."""

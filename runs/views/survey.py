@@ -78,6 +78,8 @@ class _Index:
         self.lock = threading.Lock()
         # By group, kind, tool and failure: the numbers of those events, in order.
         self.facets: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        # The same for those pairs and triples of facets that have been asked for, and how far each has been worked out.
+        self.overlaps: dict[tuple[str, ...], tuple[array[int], int]] = {}
         self.milestones: list[Tally] = []
         self.end = Tally()
 
@@ -103,6 +105,22 @@ class _Index:
                     phase = payload.bearings.phase
         self.end = Tally(through, step, at_ms, cost, unpriced, phase)
 
+    def overlap(self, facets: tuple[str, ...]) -> Sequence[int]:
+        if not all(facet in self.facets for facet in facets):
+            return ()
+        with self.lock:
+            found, through = self.overlaps.get(facets, (array("i"), 0))
+            fewest, *others = sorted(
+                (_between(self.facets[facet], through + 1, self.end.seq) for facet in facets), key=len
+            )
+            found.extend(sorted(set(fewest).intersection(*others)))
+            self.overlaps[facets] = found, self.end.seq
+            return found
+
+
+def _between(found: Sequence[int], first: int, last: int) -> Sequence[int]:
+    return found[bisect_left(found, first) : bisect_right(found, last)]
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -126,13 +144,13 @@ class Survey:
         return sorted(facet.removeprefix(_TOOL) for facet in list(self._index.facets) if facet.startswith(_TOOL))
 
     def events(self, facet: str, first: int = 1, last: int | None = None) -> Sequence[int]:
-        found: Sequence[int] = self._index.facets.get(facet, ())
         last = self.end.seq if last is None else min(last, self.end.seq)
-        return found[bisect_left(found, first) : bisect_right(found, last)]
+        return _between(self._index.facets.get(facet, ()), first, last)
 
     def matching(self, facets: Sequence[str]) -> Sequence[int]:
-        fewest, *others = sorted(map(self.events, facets), key=len)
-        return sorted(set(fewest).intersection(*others)) if others else fewest
+        if len(facets) == 1:
+            return self.events(facets[0])
+        return _between(self._index.overlap(tuple(facets)), 1, self.end.seq)
 
 
 def survey(run: Run, most: int = STRETCH) -> Survey:

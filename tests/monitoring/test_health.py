@@ -110,6 +110,7 @@ def test_each_way_in_shows_what_is_wrong_in_its_own_workspace(lab, admin, settin
         ("worker_threads_busy",): 1,
         ("upkeep_backlog", "traces"): 1,
         ("upkeep_backlog", "seals"): 2,
+        ("upkeep_backlog", "costs"): 2,
     }
     assert {key: every[key] for key in expected} == expected
     theirs = scrape(token_for(other, Role.ADMIN))

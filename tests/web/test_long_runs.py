@@ -89,6 +89,19 @@ def test_parallel_calls_of_an_imported_run_are_paired_across_pages(admin, read):
         assert "no result" not in page.text
 
 
+def test_a_filter_of_several_parts_keeps_up_with_a_run_that_is_read_a_stretch_at_a_time(lab):
+    run = lab.run(*(call("look", what=what) for what in ("missing", "a", "missing", "b")), call("nonesuch"))
+    results = lab.events(run, "tool_result")
+    failed = [event.seq for event in results if event.payload.outcome != "ok" and event.payload.tool == "look"]
+    facets, earliest = ["calls", "tool:look", "failed"], survey(run, most=failed[0])
+    assert len(failed) == 2
+
+    while not (found := survey(run, most=2)).is_whole:
+        assert list(found.matching(facets)) == [seq for seq in failed if seq <= found.end.seq]
+
+    assert (list(found.matching(facets)), list(earliest.matching(facets))) == (failed, failed[:1])
+
+
 def test_filters_phases_and_the_strip_agree_with_the_record(lab, read, monkeypatch):
     steps = [call("look", what="a"), call("look", what="missing"), milestone("Read it all"), call("pay", invoice="A")]
     run = lab.run(*steps, milestone("Paid"), call("nonesuch"))
