@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from django.core.files.storage import default_storage
 from access.errors import BadInput, Conflict
 from agentops import dumps, startup
 from agentops.home import DATABASE, KEYS, RESTORING, USE_LOCK, home_folder, use_home
+from agentops.keys import fingerprints
 from evidence.storage import blob_name, sync
 
 DUMP, MANIFEST = "postgresql.dump", "backup.json"
@@ -35,6 +37,18 @@ class Manifest(msgspec.Struct):
     format: Literal["agentops-backup-1"]
     at_ms: int
     files: dict[str, str]
+    # By setting, a hash of each key that was in use, wherever it was kept.
+    keys: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Restored:
+    paused: list[str]
+    # Where this restore put the home's earlier data; and every such folder, as an earlier try may have made one.
+    aside: Path | None
+    replaced: list[Path]
+    # The settings whose keys are not those of the backup.
+    other_keys: list[str]
 
 
 def _postgres_url() -> str:
@@ -52,16 +66,19 @@ def back_up(target: Path) -> Manifest:
     home = home_folder()
     if target.exists():
         raise Conflict(f"{target} exists already. Name a new folder.")
+    if not target.parent.is_dir():
+        raise BadInput(f"There is no folder {target.parent}. Make it first.")
     if target.resolve().is_relative_to(home.resolve()):
         raise BadInput(f"Put the backup outside the home, {home}.")
     with _plainly("The backup failed"), tempfile.TemporaryDirectory(".part", ".backup-", target.parent) as scratch:
         (draft := Path(scratch) / "draft").mkdir(mode=0o700)
-        at_ms, blobs = _snapshot(draft)
+        in_use, (at_ms, blobs) = fingerprints(), _snapshot(draft)
         keys = [name for name in KEYS if (home / name).exists()]
         for name in keys:
             _copy(home / name, draft / name)
         files = {name: _sha256(draft / name) for name in (_database_file(), *keys, *blobs)}
-        (draft / MANIFEST).write_bytes(msgspec.json.encode(manifest := Manifest("agentops-backup-1", at_ms, files)))
+        manifest = Manifest("agentops-backup-1", at_ms, files, in_use)
+        (draft / MANIFEST).write_bytes(msgspec.json.encode(manifest))
         _sync_all(draft)
         draft.rename(target)
         sync(target.parent)
@@ -69,23 +86,26 @@ def back_up(target: Path) -> Manifest:
 
 
 def _snapshot(draft: Path) -> tuple[int, list[str]]:
+    missed: set[str] = set()
     for _ in range(_TRIES):
         at_ms = time.time_ns() // 1_000_000
         (copy := draft / _database_file()).unlink(missing_ok=True)
         filed = dumps.dump(url, copy, _FILED) if (url := _postgres_url()) else _copy_embedded(copy)
         blobs = [f"blobs/{blob_name(key, digest)}" for key, digest in filed]
-        missing = []
+        missing = set()
         for name in (name for name in blobs if not (draft / name).exists()):
             try:
                 with default_storage.open(name.removeprefix("blobs/")) as stored:
                     _write(draft / name, stored.read())
             except FileNotFoundError:
-                missing.append(name)
-        if not missing:
+                missing.add(name)
+        # An erased blob would have left the database by now. These are lost, and the rest must still be saved.
+        if missing <= missed:
             for erased in set(draft.rglob("*.zst")) - {draft / name for name in blobs}:
                 erased.unlink()
-            return at_ms, blobs
-    raise Conflict(f"The store lacks {missing[0]}. Wait for any erasure to end, or run `agentops verify`.")
+            return at_ms, [name for name in blobs if name not in missing]
+        missed |= missing
+    raise Conflict("Blobs keep being erased while they are copied. Wait for the erasure to end.")
 
 
 def _copy_embedded(target: Path) -> list[tuple[int, bytes]]:
@@ -110,8 +130,8 @@ def checked(source: Path) -> Manifest:
     return manifest
 
 
-def restore(source: Path, replace: bool) -> tuple[list[str], Path | None]:
-    """Returns the runs that it paused, and where the home's earlier data now is."""
+def restore(source: Path, replace: bool) -> Restored:
+    """Other keys do not stop it, as they may be lost for good."""
     home, manifest, url = home_folder(), checked(source), _postgres_url()
     if source.resolve().is_relative_to(home.resolve()):
         raise BadInput(f"Move the backup out of the home, {home}, first.")
@@ -138,7 +158,9 @@ def restore(source: Path, replace: bool) -> tuple[list[str], Path | None]:
             paused = settle_after_restore(manifest.at_ms)
             (home / RESTORING).unlink()
             sync(home)
-    return paused, aside
+    in_use = fingerprints()
+    others = [name for name, fingerprint in manifest.keys.items() if in_use.get(name) != fingerprint]
+    return Restored(paused, aside, sorted(home.glob(f"{_REPLACED}*")), others)
 
 
 def _set_aside(paths: list[Path]) -> Path:

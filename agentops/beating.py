@@ -6,6 +6,7 @@ import time
 
 from django.db import DatabaseError
 
+from access.errors import Conflict
 from access.transactions import give_back_connection
 from agentops.celery import crew, stopping
 from runs.monitoring import heartbeats
@@ -21,6 +22,12 @@ _beating: list[threading.Thread] = []
 
 def stuck_threads() -> list[str]:
     return [name for name, at in last_busy.copy().items() if time.monotonic() - at >= STUCK_SECONDS]
+
+
+def require_the_same_store() -> None:
+    """Call before any work."""
+    if why := heartbeats.why_split(heartbeats.processes()):
+        raise Conflict(why)
 
 
 def start_beating(role: heartbeats.Role) -> None:

@@ -17,6 +17,7 @@ from agentops.startup import MIGRATION_LOCK, RESTORING_TABLE
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 _MARK = sql.Identifier(RESTORING_TABLE)
+_OUR_TABLES = ("access_", "agentops_", "auth_", "django_", "evidence_", "runs_")
 
 
 def dump(url: str, target: Path, query: LiteralString) -> list[tuple[Any, ...]]:
@@ -43,11 +44,22 @@ def restoring(url: str, source: Path) -> Iterator[None]:
         database.execute(sql.SQL("DROP TABLE {}").format(_MARK))
 
 
+def refuse_anothers(url: str) -> None:
+    """Before migrating, which would put our tables among another application's."""
+    with _connected(url) as database:
+        if others := [name for name in _tables(database) if not name.startswith(_OUR_TABLES)]:
+            raise Conflict(f"The database {database.info.dbname} has the table {others[0]}. Name a new, empty one.")
+
+
+def _tables(database: Connection) -> list[str]:
+    listed = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1")
+    return [name for (name,) in listed]
+
+
 def _claim(database: Connection) -> None:
     with database.transaction():
         database.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
-        listed = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
-        tables = [name for (name,) in listed]
+        tables = _tables(database)
         if tables and RESTORING_TABLE not in tables:
             raise Conflict(f"The database {database.info.dbname} has tables. Restore into a new, empty database.")
         # All that is there came from a restore that was cut short.

@@ -5,6 +5,7 @@ import os
 import secrets
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
 from access.errors import Conflict
@@ -12,6 +13,7 @@ from access.errors import Conflict
 USE_LOCK, RESTORING = "in-use.lock", "restoring"
 DATABASE = "agentops.sqlite3"
 KEYS = SECRET_KEY, SIGNING_KEY = "secret-key", "signing-key.pem"
+_SHORTEST_KEY = 32
 
 
 def home_folder() -> Path:
@@ -27,6 +29,8 @@ def home_lock() -> FileLock:
 def secret_key() -> str:
     """The key that signs sessions: from the environment, else made once for this home."""
     if key := os.environ.get("AGENTOPS_SECRET_KEY"):
+        if len(key) < _SHORTEST_KEY:
+            raise ImproperlyConfigured(f"AGENTOPS_SECRET_KEY must have at least {_SHORTEST_KEY} characters.")
         return key
     path = home_folder() / SECRET_KEY
     if not path.exists():

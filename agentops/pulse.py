@@ -29,11 +29,16 @@ def health() -> dict[str, bool]:
 
 def _beat_until_stopped(path: Path) -> None:
     while not stopping.is_set():
-        try:
-            _write(path, health())
-        except OSError as error:
-            log.warning("%s cannot be written: %s", path, error.strerror)
+        _try_to_write(path, health())
         stopping.wait(BEAT_SECONDS)
+    _try_to_write(path, {"running": False})
+
+
+def _try_to_write(path: Path, checks: dict[str, bool]) -> None:
+    try:
+        _write(path, checks)
+    except OSError as error:
+        log.warning("%s cannot be written: %s", path, error.strerror)
 
 
 def _write(path: Path, checks: dict[str, bool]) -> None:

@@ -51,13 +51,13 @@ _lock = threading.Lock()
 _latest: dict[str, Future[bool]] = {}
 
 
-def readiness() -> dict[str, bool]:
+def readiness(*only: str) -> dict[str, bool]:
     """Callers share the checks that are under way, so neither a flood of probes nor a hung service piles them up."""
     with _lock:
-        for name in _CHECKS:
+        for name in only or _CHECKS:
             if name not in _latest or _latest[name].done():
                 _latest[name] = _threads.submit(_passes, name)
-        asked = dict(_latest)
+        asked = {name: _latest[name] for name in only or _CHECKS}
     wait(asked.values(), WAIT_SECONDS)
     return {name: check.done() and check.result() for name, check in asked.items()}
 

@@ -172,8 +172,9 @@ def _database() -> dict[str, Any]:
             raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host/name.")
         try:
             database = dict(dj_database_url.parse(url))
-        except ValueError as error:
-            raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
+        except ValueError:
+            how = "Its port must be a number, and a password needs %2F for /, %3F for ? and %23 for #."
+            raise ImproperlyConfigured(f"DATABASE_URL cannot be read. {how}") from None
     options = database.setdefault("OPTIONS", {})
     if "sqlite" in database["ENGINE"]:
         options.update(

@@ -38,6 +38,11 @@ class Bucket(S3Storage):  # type: ignore[misc]
         """One for all threads, of which each request has a new one. Only its client is used, which is safe to share."""
         return super().connection
 
+    @property
+    def identity(self) -> str:
+        """Without the endpoint, which hosts may know by different names."""
+        return f"bucket {self.bucket_name}/{self.location}".removesuffix("/")
+
     def open(self, name: str, mode: str = "rb") -> "_Ranges":
         return _Ranges(self, name)
 

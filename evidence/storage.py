@@ -2,7 +2,10 @@
 
 import errno
 import os
+import secrets
 import tempfile
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -55,6 +58,18 @@ class DurableFolder(FileSystemStorage):
                 Path(draft.name).unlink(missing_ok=True)
         for folder in path.parents[: len(Path(name).parts)]:
             sync(folder)
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for all who share the folder, by whatever path."""
+        mark = Path(self.location) / "store-id"
+        if not mark.exists():
+            mark.parent.mkdir(exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=mark.parent, prefix=".") as draft, suppress(FileExistsError):
+                print(secrets.token_hex(4), file=draft, flush=True)
+                os.fsync(draft.fileno())
+                os.link(draft.name, mark)
+        return f"folder {mark.read_text(errors='replace').strip()!s:.32}"
 
     def check(self) -> None:
         """Raises if no blob could be filed now."""

@@ -5,8 +5,13 @@ from pathlib import Path
 import click
 
 from access.errors import Conflict
-from agentops import backups
+from agentops import backups, keys
 from agentops.cli.output import json_option, report
+
+_WITHOUT = {
+    "AGENTOPS_SECRET_KEY": "everyone must sign in again, and spans that were waiting cannot be read",
+    "AGENTOPS_SIGNING_KEY": "earlier seals and bundles fail as signed by another key",
+}
 
 
 @click.command()
@@ -33,7 +38,10 @@ def backup(path: Path) -> None:
             f"Wrote {path}, but the store has {counted(damaged, 'damaged blob')}."
             " Keep your older backups, and run `agentops verify`."
         )
-    report({"path": str(path), "files": files}, f"Wrote {path}. It holds all evidence and the keys, so guard it.")
+    outside = keys.outside_the_home()
+    said = f"Wrote {path}. It holds all evidence{'' if outside else ' and the keys'}, so guard it."
+    said += f" Keep {' and '.join(outside)} too: a key that the environment names is not in it." if outside else ""
+    report({"path": str(path), "files": files, "keys_to_keep": outside}, said)
 
 
 @click.command()
@@ -42,14 +50,21 @@ def backup(path: Path) -> None:
 @json_option
 def restore(path: Path, replace: bool) -> None:
     """Check a backup and make it the install. Unfinished runs are paused, as their later effects are unknown."""
-    paused, aside = backups.restore(path, replace)
+    done = backups.restore(path, replace)
     lines = [f"Restored {path}. Anything erased since the backup is back; erase it again."]
     lines.append(
         "Legal holds placed since the backup are gone; place them again. Meanwhile each workspace with a retention"
         " policy is under a hold, which `agentops retention` shows."
     )
-    if paused:
-        lines.append(f"These runs are paused, as what they did after the backup is unknown: {', '.join(paused)}.")
-    if aside:
-        lines.append(f"The earlier data is in {aside}. Erasure does not reach it, so delete it when you are sure.")
-    report({"paused": paused, "earlier_data": str(aside) if aside else None}, "\n".join(lines))
+    if done.paused:
+        lines.append(f"These runs are paused, as what they did after the backup is unknown: {', '.join(done.paused)}.")
+    if replaced := list(map(str, done.replaced)):
+        places = " and ".join(replaced)
+        lines.append(f"Earlier data is in {places}. Erasure does not reach it, so delete it when you are sure.")
+    lines += [
+        f"Warning: {name} is not the backup's. Until it is, {lost}."
+        for name, lost in _WITHOUT.items()
+        if name in done.other_keys
+    ]
+    found = {"paused": done.paused, "earlier_data": str(done.aside) if done.aside else None}
+    report({**found, "replaced": replaced, "other_keys": done.other_keys}, "\n".join(lines))

@@ -26,7 +26,7 @@ from runs.engine.endpoints import STAND_IN
 from runs.evaluating.finding import list_evaluations
 from runs.evaluating.models import RUNNING, Evaluation, Trial
 from runs.evaluating.parsing import MOST_REPEATS, agent_folder, read_task_set, spending_limit
-from runs.evaluating.reporting import Failure, Report, read_report, summary_of
+from runs.evaluating.reporting import Failure, Report, listed, read_report
 from runs.evaluating.running import advance, take_up
 from runs.evaluating.starting import start_evaluation
 from runs.evaluating.tasksets import REFERENCE, TaskSet
@@ -122,16 +122,16 @@ def evaluations(evaluation_id: str | None) -> None:
         found = read_report(actor, evaluation_id)
         report(found, report_text(found))
         return
-    listed = list(map(summary_of, list_evaluations(actor)))
+    every = listed(actor, list(list_evaluations(actor)))
     rows = [
         [
-            *(it.id, f"{it.created_at:%Y-%m-%d %H:%M}", it.name, f"{it.agent} v{it.agent_version}", it.status),
+            *(it.id, f"{it.created_at:%Y-%m-%d %H:%M}", it.name, f"{it.agent} v{it.agent_version}", it.outcome),
             dollars(it.spent_usd) + f" ({STAND_IN_LABEL})" * it.stand_in,
         ]
-        for it in listed
+        for it in every
     ]
     heading = ["ID", "STARTED (UTC)", "NAME", "AGENT", "STATUS", "SPENT"]
-    report(listed, table([heading, *rows]) if rows else "No evaluations yet. `agentops eval FILE` runs one.")
+    report(every, table([heading, *rows]) if rows else "No evaluations yet. `agentops eval FILE` runs one.")
 
 
 def report_text(found: Report) -> str:

@@ -6,6 +6,7 @@ import click
 
 from access.actors import command_line_actor
 from agentops.cli.output import json_option, paragraphs, report, table
+from agentops.readiness import readiness
 from runs.monitoring.health import Health, health_of
 
 _TIME = "%Y-%m-%d %H:%M:%S"
@@ -15,7 +16,7 @@ _TIME = "%Y-%m-%d %H:%M:%S"
 @json_option
 def health() -> None:
     """Show workers, the queue, stalled runs, provider errors and the upkeep. Exit code 1 means something is wrong."""
-    found = health_of(command_line_actor())
+    found = health_of(command_line_actor(), readiness)
     verdict = "\n".join(problem.message for problem in found.problems) or "Nothing is wrong."
     oldest = found.oldest_queued
     queue = f"Runs that wait for a worker: {found.queued_runs:,}."

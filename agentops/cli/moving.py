@@ -8,7 +8,8 @@ import click
 from access.errors import BadInput
 from agentops import startup
 from agentops.cli.output import json_option, progress, report
-from agentops.moving.keys import as_settings, bring
+from agentops.keys import as_settings
+from agentops.moving.keys import bring
 from agentops.moving.source import held_alone
 
 

@@ -18,6 +18,7 @@ from access.actors import command_line_actor
 from access.errors import BadInput
 from access.models import Role
 from agentops.address import DEFAULT_PORT, served_url_file
+from agentops.beating import require_the_same_store
 from agentops.celery import send_wake_ups, stopping
 from agentops.cli.admin import sign_in_link
 from agentops.cli.output import note, say
@@ -26,6 +27,7 @@ from agentops.demo.opening import open_demo
 from agentops.pulse import start_pulse
 from agentops.web.live import connect_signals
 from agentops.worker import start_upkeep, start_worker, wait_for_calls
+from runs.describing import counted
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 threads_option = click.option(
@@ -53,6 +55,7 @@ upkeep_option = click.option(
 @threads_option
 @upkeep_option
 def serve(demo: bool, host: str, port: int, with_worker: bool | None, threads: int, upkeep: bool) -> None:
+    require_the_same_store()
     listener = _listen(host, port)
     shown_host = "127.0.0.1" if host in _EVERY_ADDRESS else _in_url(host)
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
@@ -132,13 +135,14 @@ def _greeting(url: str, page: str) -> str:
 @pulse_option
 def worker(threads: int, upkeep: bool, pulse: Path | None) -> None:
     """Start a worker. Without REDIS_URL it finds its runs in the database, within a second."""
+    require_the_same_store()
     told_to_stop = _stop_signal()
     if pulse:
         start_pulse(pulse)
     connect_signals()
     endpoint.set_pace(settings.AGENTOPS_STAND_IN_SECONDS)
     consumer = start_worker(threads, upkeep)
-    say(f"A worker with {threads} threads is running. Ctrl-C stops it.")
+    say(f"A worker with {counted(threads, 'thread')} is running. Ctrl-C stops it.")
     while consumer.is_alive() and not told_to_stop.wait(1):
         pass
     _shut_down(0 if told_to_stop.is_set() else 1)
@@ -148,6 +152,7 @@ def worker(threads: int, upkeep: bool, pulse: Path | None) -> None:
 @pulse_option
 def scheduler(pulse: Path | None) -> None:
     """Do the upkeep and drive no runs: schedules, retention, seals, the search index, notifications and traces."""
+    require_the_same_store()
     told_to_stop = _stop_signal()
     if pulse:
         start_pulse(pulse)

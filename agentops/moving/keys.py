@@ -6,34 +6,29 @@ from pathlib import Path
 from django.conf import settings
 
 from access.errors import Conflict
-from agentops.home import SECRET_KEY, SIGNING_KEY, home_folder
+from agentops.home import SECRET_KEY, home_folder
+from agentops.keys import VARIABLES
 from runs.audit.files import new_file
 from runs.audit.keys import read_key, signing_key
-
-_VARIABLES = {SECRET_KEY: ["AGENTOPS_SECRET_KEY"], SIGNING_KEY: ["AGENTOPS_SIGNING_KEY", "AGENTOPS_SIGNING_KEY_FILE"]}
-
-
-def as_settings() -> dict[str, str]:
-    return {"AGENTOPS_SECRET_KEY": settings.SECRET_KEY, "AGENTOPS_SIGNING_KEY": signing_key().private_bytes_raw().hex()}
 
 
 def bring(source: Path) -> None:
     """Call before Django is set up, which would make a new key."""
     home_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name, variables in _VARIABLES.items():
+    for name, variables in VARIABLES.items():
         if (source / name).exists() and not (home_folder() / name).exists() and not any(map(os.environ.get, variables)):
             with new_file(home_folder() / name) as file:
                 file.write((source / name).read_bytes())
 
 
 def require_same(source: Path) -> None:
-    for name in (name for name in _VARIABLES if (source / name).exists()):
+    for name in (name for name in VARIABLES if (source / name).exists()):
         if name == SECRET_KEY:
             same = (source / name).read_text().strip() == settings.SECRET_KEY
         else:
             same = read_key(source / name).public_key() == signing_key().public_key()
         if not same:
             raise Conflict(
-                f"This install's key is not the one in {source / name}. Set {_VARIABLES[name][0]} as `agentops keys`"
+                f"This install's key is not the one in {source / name}. Set {VARIABLES[name][0]} as `agentops keys`"
                 " prints it for the old home."
             )

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from access.errors import BadInput, Conflict
+from agentops import dumps
 from agentops.home import DATABASE, RESTORING, USE_LOCK, home_folder
 
 
@@ -27,6 +28,7 @@ def held_alone(source: Path) -> Iterator[None]:
             raise Conflict(f"{source} is in use. Stop its server, workers and commands first.") from None
         if (source / RESTORING).exists():
             raise Conflict(f"A restore into {source} was cut short. Repeat that first.")
+        dumps.refuse_anothers(os.environ["DATABASE_URL"])
         yield
 
 

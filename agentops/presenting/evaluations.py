@@ -80,5 +80,6 @@ def _difference(estimate: Estimate | None, words: Words, unit: str = "") -> str:
 
 
 def _criterion(criterion: Criterion) -> str:
-    found = "not measured" if criterion.value is None else f"it is {criterion.value.normalize():f}"
-    return f"{criterion.name} = {criterion.required.normalize():f}: {found}"
+    found = "was not measured" if criterion.value is None else f"is {criterion.value.normalize():f}"
+    bound = "at most" if criterion.name.startswith("max_") else "at least"
+    return f"{criterion.name} {found}, and must be {bound} {criterion.required.normalize():f}"

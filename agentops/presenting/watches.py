@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 
+from runs.describing import counted
 from runs.watching.comparing import Comparison, Figures
 
 METHOD = (
@@ -39,5 +40,5 @@ def figure_rows(comparison: Comparison) -> list[list[str]]:
             for name, (title, form) in _SPREADS.items()
             for rank in ("p50", "p95")
         ),
-        row(f"Pass rate of {comparison.now.runs:,}", "{:.1%}", lambda figures: figures.pass_rate),
+        row(f"Pass rate, of {counted(comparison.now.runs, 'run')}", "{:.1%}", lambda figures: figures.pass_rate),
     ]

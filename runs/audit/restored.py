@@ -6,6 +6,7 @@ from access.models import Role, Workspace
 from access.transactions import write_transaction
 from runs.clock import as_datetime, now_ms
 from runs.models import Run
+from runs.monitoring.models import Heartbeat
 from runs.record import events as e
 from runs.record.journal import Journal
 from runs.record.state import INERT
@@ -33,6 +34,7 @@ def settle_after_restore(backed_up_ms: int) -> list[str]:
             journal.set_columns(fence=run.fence + 1, lease_host="", lease_process="", lease_until_ms=0)
         paused.append(run.uid)
     with write_transaction():
+        Heartbeat.objects.all().delete()
         for start in list(ScheduledStart.objects.filter(outcome__in=OPEN).order_by("pk")):
             deciding.give_up(start, "It may have run after the backup that was restored.")
         for schedule in list(Schedule.objects.filter(next_ms__lte=now_ms())):

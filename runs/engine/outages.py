@@ -57,7 +57,7 @@ def leave(lease: Lease, session: Session | None, cause: Exception) -> None:
 
 def _leave(lease: Lease, session: Session | None, cause: Exception, wake_ms: int) -> None:
     journal = Journal.reopened(lease.run)
-    reports = {ref: _report(session, call) for ref, call in session.in_hand.items()} if session else {}
+    reports = {ref: _report(session, call, cause) for ref, call in session.in_hand.items()} if session else {}
     with journal.commit() as state:
         # By their arguments' reference: a commit that reported an error may yet have gone through.
         open_calls = {call.arguments.ref: call for call in state.open_calls if call.arguments}
@@ -87,15 +87,25 @@ def _is_still_held(lease: Lease) -> bool:
     return Run.objects.filter(pk=lease.run.pk, fence=lease.fence).exists()
 
 
-def _report(session: Session, call: CallInHand) -> Entry:
+def _report(session: Session, call: CallInHand, cause: Exception) -> Entry:
     start, tool = call.start, call.start.allowed.tool
     if call.outcome and tool.effect != "read":
         ending = ending_of(session, start, call.outcome, 0)
         if isinstance(ending, Result):
             return e.LateResult(start.seq, tool.name, ending.payload.outcome, ending.payload.size), ending.evidence
         return ending.payload, ending.evidence
-    why = session.journal.prepare(f"The call's driver was cut off {'after' if call.begun else 'before'} making it.")
+    when = "after" if call.begun else "before"
+    why = session.journal.prepare(f"The call's driver was cut off {when} making it, as {_in_words(cause)}.")
     return e.CallInterrupted(start.call, tool.name, "cut_off" if call.begun else "not_started", len(why.content)), why
+
+
+def _in_words(cause: Exception) -> str:
+    """The model and reviewers read this, so hosts and paths are left to the log."""
+    if isinstance(cause, LeaseLost):
+        return "another had taken the run"
+    if isinstance(cause, OSError):
+        return "a disk was full"
+    return "the blob store failed" if isinstance(cause, StoreDown) else "the database failed"
 
 
 def _pause_ms(cause: Exception) -> int:

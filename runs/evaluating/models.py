@@ -34,6 +34,8 @@ class Evaluation(models.Model):
     status = models.CharField(max_length=16, default=RUNNING)
     # Of the stop that stalled it.
     cause = models.CharField(max_length=32, blank=True)
+    # A copy of its report's, for lists.
+    verdict = models.CharField(max_length=16, default="incomplete")
     # In picodollars, so that the database can compare and add in one statement.
     limit = models.BigIntegerField()
     spent = models.BigIntegerField(default=0)

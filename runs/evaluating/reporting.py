@@ -1,15 +1,15 @@
 """An evaluation's report, worked out from its stored trials."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, cast
 from urllib.parse import urlencode
 
 from access.actors import Actor
-from evidence.clearance import require_clearance
+from evidence.clearance import clearance_of, require_clearance
 from runs.describing import counted
 from runs.evaluating import intervals
 from runs.evaluating.finding import find_evaluation
@@ -125,6 +125,16 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Listed(Summary):
+    # None for a reader who may not see its report.
+    verdict: Verdict | None
+
+    @property
+    def outcome(self) -> str:
+        return self.verdict if self.verdict and self.status == FINISHED else self.status
+
+
+@dataclass(frozen=True)
 class Report(Summary):
     verdict: Verdict
     # Why it is not finished, if it is not.
@@ -143,6 +153,15 @@ def summary_of(evaluation: Evaluation) -> Summary:
     return Summary(
         *named, it.effects, it.status, as_usd(it.limit), as_usd(it.spent), as_usd(it.reserved), it.created_at
     )
+
+
+def listed(actor: Actor, evaluations: Sequence[Evaluation]) -> list[Listed]:
+    above = Trial.objects.filter(evaluation__in=evaluations, run__label__gt=clearance_of(actor))
+    withheld = set(above.values_list("evaluation", flat=True).distinct())
+    return [
+        Listed(**vars(summary_of(it)), verdict=None if it.pk in withheld else cast(Verdict, it.verdict))
+        for it in evaluations
+    ]
 
 
 def read_report(actor: Actor, evaluation_id: str) -> Report:

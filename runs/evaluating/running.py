@@ -23,6 +23,7 @@ from runs.evaluating.finding import find_evaluation
 from runs.evaluating.judging import judge
 from runs.evaluating.models import ENDED, FINISHED, LIMIT, RUNNING, STALLED, VOID, Evaluation, Trial
 from runs.evaluating.parsing import parse_task_set
+from runs.evaluating.reporting import report_of
 from runs.evaluating.starting import under
 from runs.evaluating.tasksets import Task
 from runs.models import Run
@@ -105,10 +106,11 @@ class _Slice:
         return timed_out or self.stopping()
 
     def _set_status(self, status: str, cause: str = "") -> None:
+        unended = Evaluation.objects.filter(pk=self.evaluation.pk).exclude(status__in=ENDED)
         with write_transaction():
-            Evaluation.objects.filter(pk=self.evaluation.pk).exclude(status__in=ENDED).update(
-                status=status, cause=cause
-            )
+            if unended.update(status=status, cause=cause) and status == FINISHED:
+                finished = Evaluation.objects.filter(pk=self.evaluation.pk)
+                finished.update(verdict=report_of(finished.get()).verdict)
 
     def _open(self, trial: Trial, task: Task) -> Run:
         evaluation = self.evaluation

@@ -24,7 +24,7 @@ _PARTS = ("cached input", "fresh input", "output")
 
 
 def save_price(actor: Actor, model: str, since: str, peak: Figures, off_peak: str | Figures = "") -> Entry:
-    """It takes the place of an entry for the same model and moment. An empty `since` is this minute.
+    """It takes the place of an entry for the same model and moment. An empty `since`, or "now", is this minute.
 
     `off_peak` is HALF, SAME or figures; if empty, HALF for a model of the built-in table and SAME for another.
     """
@@ -36,7 +36,8 @@ def save_price(actor: Actor, model: str, since: str, peak: Figures, off_peak: st
         cheaper = price.halved() if off_peak == HALF else price
     else:
         raise BadInput(f"The off-peak price is {HALF}, {SAME}, or three figures.")
-    entry = Entry(model, _moment(since) if since.strip() else now().replace(second=0, microsecond=0), price, cheaper)
+    is_now = since.strip().lower() in ("", "now")
+    entry = Entry(model, now().replace(second=0, microsecond=0) if is_now else _moment(since), price, cheaper)
     with changing(actor, "change prices") as terms:
         others = [one for one in terms.prices if (one.model, one.since) != (entry.model, entry.since)]
         if len(others) >= MOST_PRICES:

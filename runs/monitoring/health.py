@@ -1,6 +1,6 @@
 """What an admin is told of the install's health: its processes, and their own workspace's work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from django.conf import settings
@@ -9,11 +9,13 @@ from access.actors import Actor
 from access.models import Role, Workspace
 from runs.clock import now
 from runs.describing import counted
+from runs.engine.endpoints import endpoint_names
+from runs.money.budgets import why_reached
 from runs.monitoring import figures
 from runs.monitoring.backlogs import Backlog, backlogs
 from runs.monitoring.faults import BLOCKING
 from runs.monitoring.figures import ProviderCalls, ProviderErrors, StillRun
-from runs.monitoring.heartbeats import Process, processes
+from runs.monitoring.heartbeats import Process, processes, why_split
 
 MOST_LISTED = 20
 LATE_CHORE_SECONDS = 600
@@ -30,6 +32,7 @@ class HealthProblem:
 
 @dataclass
 class Health:
+    services: dict[str, bool]
     processes: list[Process]
     queued_runs: int
     oldest_queued: StillRun | None
@@ -42,11 +45,13 @@ class Health:
     ok: bool = True
 
 
-def health_of(actor: Actor) -> Health:
+def health_of(actor: Actor, services: Callable[[], dict[str, bool]]) -> Health:
+    """`services` tries what this process depends on."""
     actor.require(Role.ADMIN, "see the health of the install")
     own = Workspace.objects.filter(pk=actor.workspace.pk)
     queued, stalled = figures.queued(own), figures.stalled(own)
     health = Health(
+        services(),
         processes(),
         queued.count(),
         next(iter(figures.longest_still(queued, 1)), None),
@@ -56,9 +61,22 @@ def health_of(actor: Actor) -> Health:
         figures.provider_calls(),
         backlogs(own),
     )
-    health.problems = [*_of_processes(health.processes), *_of_work(health)]
+    health.problems = [*_of_set_up(health), *_of_processes(health.processes), *_of_work(health)]
+    if why := why_reached(actor.workspace):
+        health.problems.append(HealthProblem("budget_reached", why))
     health.ok = not health.problems
     return health
+
+
+def _of_set_up(health: Health) -> Iterator[HealthProblem]:
+    for service in (name for name, passes in health.services.items() if not passes):
+        yield HealthProblem("service_down", f"The check of the {service} fails. The cause is in the log.")
+    if why := why_split(health.processes):
+        yield HealthProblem("split_store", why)
+    names = endpoint_names()
+    for name in (name for name in settings.AGENTOPS_PROVIDER_CALLS if name and name not in names):
+        limits = f"AGENTOPS_PROVIDER_CALLS limits {name}, which is no endpoint"
+        yield HealthProblem("unknown_endpoint", f"{limits}. They are {', '.join(names)}.")
 
 
 def _of_processes(known: list[Process]) -> Iterator[HealthProblem]:

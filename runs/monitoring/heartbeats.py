@@ -7,6 +7,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Literal, cast
 
+from django.core.files.storage import default_storage
+
 from access.transactions import write_transaction
 from runs.clock import HOUR_MS, as_datetime, now_ms
 from runs.engine.leases import this_host
@@ -24,6 +26,7 @@ class Process:
     host: str
     pid: int
     version: str
+    store: str
     threads: int
     busy: int
     stuck: list[str]
@@ -36,10 +39,36 @@ def _version() -> str:
     return version("agentops-console")
 
 
+def own_store() -> str:
+    """Empty while it cannot be told, as on a full disk."""
+    try:
+        return str(default_storage.identity)  # type: ignore[attr-defined]
+    except OSError:
+        return ""
+
+
+def why_split(known: list[Process]) -> str:
+    """Empty unless a live process keeps large evidence where this one would not find it."""
+    own = own_store()
+    if other := next((one for one in known if one.alive and own and one.store not in ("", own)), None):
+        return (
+            f"Process {other.pid} on {other.host} keeps large evidence in {other.store}, and this one in {own}."
+            " Give every process the same AGENTOPS_HOME, or the same AGENTOPS_S3_ settings."
+        )
+    return ""
+
+
 def beat(role: Role, threads: int, busy: int, stuck: list[str]) -> None:
     """Also drops what has grown too old to show."""
     now = now_ms()
-    facts = {"version": _version(), "threads": threads, "busy": busy, "stuck": stuck, "seen_ms": now}
+    facts = {
+        "version": _version(),
+        "store": own_store(),
+        "threads": threads,
+        "busy": busy,
+        "stuck": stuck,
+        "seen_ms": now,
+    }
     with write_transaction():
         Heartbeat.objects.update_or_create(host=this_host(), pid=os.getpid(), role=role, defaults=facts)
         Heartbeat.objects.filter(seen_ms__lt=now - FORGOTTEN_MS).delete()
@@ -59,6 +88,7 @@ def processes() -> list[Process]:
             one.host.rpartition("/")[0],
             one.pid,
             one.version,
+            one.store,
             one.threads,
             one.busy,
             one.stuck,

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from access.models import Workspace
 from runs.models import Run
+from runs.money.budgets import standing
 from runs.monitoring import figures
 from runs.monitoring.backlogs import backlogs
 from runs.monitoring.heartbeats import ROLES, processes
@@ -26,12 +27,15 @@ def _gauge(name: str, meaning: str, labels: str, rows: Iterable[tuple[object, ..
 
 
 class Metrics(Collector):
-    def __init__(self, workspaces: QuerySet[Workspace]) -> None:
-        self._workspaces = workspaces
+    def __init__(self, workspaces: QuerySet[Workspace], services: dict[str, bool]) -> None:
+        self._workspaces, self._services = workspaces, services
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield _gauge("service_up", "Whether the server that answers reaches it.", "service", self._services.items())
         yield from _of_processes()
         yield from _of_runs(self._workspaces)
+        budgets = ((own.slug, one.period, one.percent) for own in self._workspaces for one in standing(own))
+        yield _gauge("budget_spent_percent", "From 100, no request is sent.", "workspace period", budgets)
         yield from _of_the_provider(self._workspaces)
         chores = backlogs(self._workspaces)
         yield _gauge("upkeep_backlog", "What a chore has left to do.", "chore", ((b.chore, b.waiting) for b in chores))

@@ -11,6 +11,8 @@ class Heartbeat(models.Model):
     # worker or scheduler.
     role = models.CharField(max_length=16)
     version = models.CharField(max_length=64)
+    # Which blob store it uses.
+    store = models.TextField()
     threads = models.IntegerField()
     busy = models.IntegerField()
     # The names of its threads that have been on one chore for too long.

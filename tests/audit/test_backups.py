@@ -33,3 +33,10 @@ def test_a_backup_taken_during_a_payment_is_restored_with_its_run_paused(install
     assert "which a restore set aside" in install.run("erase", "--text", "nobody", "--reason", "Asked.").stdout.decode()
     next((install.home / "blobs").rglob("*.zst")).write_bytes(b"")
     assert "1 damaged blob" in install.run("backup", "second", code=1).errors
+    next((install.home / "blobs").rglob("*.zst")).unlink()
+    assert "1 damaged blob" in install.run("backup", "third", code=1).errors
+    assert "no folder absent" in install.run("backup", "absent/fourth", code=1).errors
+    again = install.json("restore", "third", "--replace", AGENTOPS_SECRET_KEY="k" * 32)
+    assert (again["other_keys"], restored["other_keys"]) == (["AGENTOPS_SECRET_KEY"], [])
+    assert set(again["replaced"]) == {restored["earlier_data"], again["earlier_data"]}
+    assert "at least 32" in install.run("list", code=1, AGENTOPS_SECRET_KEY="abc").errors

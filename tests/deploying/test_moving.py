@@ -35,6 +35,10 @@ def test_an_install_moves_to_postgresql_and_s3_and_is_restored_from_a_backup(ins
         run = install.json("run", folder, "--goal", "Pay.", "--input", f"world={tmp_path}", code=1)["id"]
         install.run("seal", "before.seal")
         stack.up("postgres", "redis")
+        stack.query("CREATE TABLE customers ()")
+        assert "has the table customers" in stack.run("move-from", old, code=1).errors
+        assert stack.query("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'") == [(1,)]
+        stack.query("DROP TABLE customers")
         assert "agentops keys" in stack.run("move-from", old, code=1).errors
         stack.configure(**install.json("keys"))
         (foreign := stack.home / "blobs/1/00" / f"{'00' * 16}.zst").parent.mkdir(parents=True)
@@ -60,7 +64,7 @@ def test_an_install_moves_to_postgresql_and_s3_and_is_restored_from_a_backup(ins
         assert "is not empty" in stack.run("move-from", old, code=1).errors
         assert run in stack.run("search", "ledger row 19999", "--json").stdout.decode()
 
-        stack.run("backup", "copy")
+        assert stack.json("backup", "copy")["keys_to_keep"] == ["AGENTOPS_SECRET_KEY", "AGENTOPS_SIGNING_KEY"]
         assert stack.json("resume", run, "--steps", 5)["status"] == "completed"
     assert stack.json("verify", "--seal", "before.seal")["ok"]
 
@@ -71,5 +75,6 @@ def test_an_install_moves_to_postgresql_and_s3_and_is_restored_from_a_backup(ins
     assert "has not ended" in stack.run("list", code=1, AGENTOPS_HOME=str(tmp_path / "another-host")).errors
     # Into a folder this time, so nothing can come from the bucket.
     stack.configure(**dict.fromkeys(s3.settings, ""))
-    assert stack.json("restore", "copy", "--replace")["paused"] == [run]
+    restored = stack.json("restore", "copy", "--replace")
+    assert (restored["paused"], restored["other_keys"]) == ([run], [])
     assert (stack.json("verify", "--seal", "before.seal")["ok"], len([*stack.home.glob("blobs/*/*/*")])) == (True, 1)

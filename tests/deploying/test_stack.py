@@ -64,6 +64,7 @@ def test_a_run_goes_from_the_api_to_completion_although_its_worker_is_told_to_st
     ours = [it for name in ("web", "worker", "scheduler") for it in stack.containers[name].values()]
     assert [it.output for it in ours if "WARNING" in it.output or "Traceback" in it.output] == []
 
+    assert stack.health("worker", number).stdout == b"Not ready: running.\n"
     os.utime(tmp_path / f"worker-{number}" / "pulse", (0, 0))
     assert b"last written" in stack.health("worker", number).stderr
     stack.stop("redis")

@@ -147,5 +147,5 @@ def test_a_step_takes_two_commits_and_the_same_queries_however_long_the_run(lab,
     queries = [query["sql"] for query in captured.captured_queries]
     steps = [queries[start:end] for start, end in pairwise(marks[1:])]
     assert {step.count("COMMIT") for step in steps} == {2}
-    # One more when a checkpoint is due.
-    assert {len(step) for step in steps} == {16, 17}
+    # PostgreSQL gets a commit's writes in one query. SQLite has one more when a checkpoint is due.
+    assert {len(step) for step in steps} == ({16, 17} if connection.vendor == "sqlite" else {10})

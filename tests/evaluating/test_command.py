@@ -37,6 +37,6 @@ def test_a_killed_evaluation_goes_on_without_paying_twice_and_exits_with_its_ver
     # Only the request that was in flight is sent again, and the most that it could have cost stays set aside.
     assert (len(asked), (tmp_path / "pay").read_text()) == (5, "A\nA\n")
     assert "is set aside for requests with no bill" in printed
-    assert "NOT MET: pass_rate = 1: it is 0" in printed
+    assert "NOT MET: pass_rate is 0, and must be at least 1" in printed
     assert " 2 'receipt 12'" in printed
     assert printed.endswith("Acceptance: failed (stand-in model)\n")

@@ -5,7 +5,9 @@ from decimal import Decimal
 
 import pytest
 
+from access.actors import Actor
 from access.errors import BadInput, Conflict, Denied
+from access.labels import Label
 from access.models import Role
 from agentops.demo.standin import Answer
 from runs import actions, curating
@@ -13,8 +15,9 @@ from runs.agents.folder import read_folder
 from runs.agents.versions import deploy
 from runs.engine import leases, sweeper
 from runs.evaluating import intervals
+from runs.evaluating.finding import list_evaluations
 from runs.evaluating.parsing import parse_task_set
-from runs.evaluating.reporting import read_report
+from runs.evaluating.reporting import listed, read_report
 from runs.evaluating.running import advance
 from runs.evaluating.starting import start_evaluation
 from runs.models import AgentVersion, InboxItem, Run
@@ -87,9 +90,16 @@ def test_a_policy_that_drops_a_fact_fails_beside_the_reference_and_says_where(la
     assert why.context["why"].verdict not in ("never_observed", "present")
     assert report.id in client.get("/evaluations/").content.decode()
     assert api(f"GET evaluations/{report.id}/")["verdict"] == "failed"
+    assert [it["verdict"] for it in api("GET evaluations/")["results"]] == ["failed"]
+    assert ">Failed<" in client.get("/evaluations/").content.decode()
     assert runs[0].uid not in (client.get("/runs/").content + client.get("/").content).decode()
     assert runs[0].uid in client.get(f"/runs/?evaluation={report.id}").content.decode()
     assert runs[0].uid not in json.dumps(api("GET runs/"), default=str)
+    Run.objects.filter(pk=Run.objects.first().pk).update(label=Label.SECRET)
+    reviewer = Actor(lab.actor.workspace, Role.REVIEWER, lab.actor.id)
+    assert [(it.verdict, it.outcome) for it in listed(reviewer, list(list_evaluations(reviewer)))] == [
+        (None, "finished")
+    ]
 
 
 def test_nothing_reaches_the_world_an_inbox_a_webhook_or_a_later_run(lab):
@@ -171,9 +181,9 @@ def test_events_come_at_their_steps_in_slices_and_an_interrupted_effect_happens_
 def test_the_limit_is_never_passed_and_leaves_even_results(lab):
     lab.brain = script(*filler(2))
     top = 'policies = ["mask", "truncate"]'
-    report = evaluate(lab, task_set(lab, top=top, repeats=20, spend="0.002"), top="max_output_tokens = 100")
+    report = evaluate(lab, task_set(lab, top=top, repeats=20, spend="0.004"), top="max_output_tokens = 100")
     assert (report.status, report.verdict) == ("limit", "incomplete")
-    assert 0 < report.spent_usd == sum(run.cost_usd or 0 for run in Run.objects.all()) <= Decimal("0.002")
+    assert 0 < report.spent_usd == sum(run.cost_usd or 0 for run in Run.objects.all()) <= Decimal("0.004")
     (counted,) = {policy.runs for policy in report.policies}
     assert (len(report.policies), 3 * counted + sum(it.runs for it in report.left_out)) == (3, 60)
     assert set(Run.objects.values_list("status", flat=True)) == {"completed", "cancelled"}

@@ -108,6 +108,8 @@ def test_page_command_and_api_edit_the_same_list(admin, browser, api, agentops, 
     api("DELETE prices/", model="acme", since=listed["prices"][0]["since"])
     browser.post("/admin/prices/", {"verb": "remove", "model": "acme", "since": "2027-01-01 00:00"})
 
+    assert api("PUT prices/", {"model": "soon", "since": " Now", "hit": 1, "miss": 1, "output": 1})["prices"]
+    api("DELETE prices/", model="soon")
     assert "It is peak now" in agentops("prices")
     assert api("PUT prices/holidays/2027-01-04/")["is_peak"] is False
     api("DELETE prices/holidays/2027-01-01/", status=404)

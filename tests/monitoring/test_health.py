@@ -4,23 +4,30 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 from django.db.models import F
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from access.actors import Actor
+from access.errors import Conflict
 from access.models import Role
 from access.workspaces import create_workspace
+from agentops.beating import require_the_same_store
 from agentops.cli.main import main
+from agentops.readiness import readiness
+from evidence.storage import DurableFolder
 from runs import actions
 from runs.clock import HOUR_MS, now_ms
 from runs.engine import leases
 from runs.ingest.live.models import Trace
 from runs.models import Run
+from runs.money.budget_editing import set_budget
 from runs.monitoring import heartbeats
 from runs.monitoring.health import health_of
 from runs.monitoring.models import Heartbeat, ProviderFault, ProviderTicket
+from tests.support.programs import free_ports
 from tests.support.serving import token_for
 from tests.web.site import client_for
 
@@ -41,7 +48,35 @@ def scrape(token):
 
 
 def codes(actor):
-    return [problem.code for problem in health_of(actor).problems]
+    return [problem.code for problem in health_of(actor, readiness).problems]
+
+
+def test_a_service_that_is_down_a_split_store_a_mistyped_limit_and_a_spent_budget_are_problems(admin, settings):
+    for role in heartbeats.ROLES:
+        heartbeats.beat(role, 2, 1, [])
+    assert codes(admin) == []
+    require_the_same_store()
+
+    Heartbeat.objects.filter(role="worker").update(store="bucket elsewhere")
+    settings.REDIS_URL = f"redis://127.0.0.1:{free_ports(1)[0]}/0"
+    settings.AGENTOPS_PROVIDER_CALLS = {"": 5, "stand-in": 1, "standin": 1}
+    settings.AGENTOPS_METRICS_TOKEN = INSTALL_TOKEN
+    set_budget(admin, day_usd="0")
+
+    assert codes(admin) == ["service_down", "split_store", "unknown_endpoint", "budget_reached"]
+    with pytest.raises(Conflict, match="in bucket elsewhere, and this one in folder"):
+        require_the_same_store()
+    gauges = scrape(INSTALL_TOKEN)
+    assert [gauges["service_up", name] for name in ("broker", "blobs")] == [0, 1]
+    assert gauges["budget_spent_percent", "day", "default"] == 100
+    Heartbeat.objects.filter(role="worker").update(seen_ms=now_ms() - heartbeats.SILENT_MS)
+    require_the_same_store()
+
+
+def test_a_folder_of_blobs_is_known_by_whatever_path(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    one, same, other = (DurableFolder(tmp_path / name).identity for name in ("blobs", "link/blobs", "other"))
+    assert one == same != other
 
 
 def test_processes_fall_silent_and_age_out(admin, monkeypatch):
@@ -117,7 +152,7 @@ def test_each_way_in_shows_what_is_wrong_in_its_own_workspace(lab, admin, settin
     assert [key for key in theirs if "default" in key and not key[0].startswith("provider_calls")] == []
     assert (theirs["upkeep_backlog", "index"], every["upkeep_backlog", "index"] > 0) == (0, True)
     manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
-    assert set(re.findall(r"\bagentops_(\w+)", manual)) == {key[0] for key in every}
+    assert set(re.findall(r"\bagentops_(\w+)", manual)) == {"budget_spent_percent", *(key[0] for key in every)}
 
 
 def test_the_metrics_are_never_public(admin, settings):

@@ -102,8 +102,8 @@ def test_a_long_queue_holds_up_no_other_workspace_with_redis_or_without(
     redis_server.kill()
     assert turns_until_the_other_starts() <= 2
     # Every thread for runs is taken, and the upkeep goes on.
-    wait_until(lambda: unindexed_from() > 0 and health_of(admin).backlogs[-1].waiting == 0)
-    health = health_of(admin)
+    wait_until(lambda: unindexed_from() > 0 and health_of(admin, dict).backlogs[-1].waiting == 0)
+    health = health_of(admin, dict)
     assert [(one.role, one.threads) for one in health.processes] == [("worker", 1), ("worker", 1), ("scheduler", 0)]
     assert (health.ok, health.queued_runs > 4990, health.provider_calls[0].in_flight) == (True, True, 2)
 
@@ -120,7 +120,7 @@ def test_a_long_queue_holds_up_no_other_workspace_with_redis_or_without(
     first.wait_for("Stopping")
     answers.release(10)
     assert first.popen.wait(30) == 0
-    assert [one.pid for one in health_of(admin).processes] == [second.popen.pid]
+    assert [one.pid for one in health_of(admin, dict).processes] == [second.popen.pid]
     lines = [json.loads(line) for line in (first.output + second.output).splitlines() if line.startswith("{")]
     of_runs = [line for line in lines if line["logger"].startswith(("runs.", "httpx"))]
     assert all(line["run"] for line in of_runs)

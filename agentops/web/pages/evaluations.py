@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from agentops.presenting.evaluations import HEADINGS, STAND_IN_CAVEAT, shown
 from agentops.web.requests import Request
 from runs.evaluating.finding import find_evaluation, list_evaluations
-from runs.evaluating.reporting import read_report, summary_of
+from runs.evaluating.reporting import listed, read_report
 
 _PAGE = 50
 
@@ -18,9 +18,9 @@ def evaluation_list(request: Request) -> HttpResponse:
     found = list_evaluations(request.actor)
     if before := request.GET.get("before"):
         found = found.filter(pk__lt=find_evaluation(request.actor, before).pk)
-    listed = list(map(summary_of, found[: _PAGE + 1]))
-    older = listed[_PAGE - 1].id if len(listed) > _PAGE else None
-    return render(request, "lab/evaluations.html", {"evaluations": listed[:_PAGE], "older": older})
+    rows = listed(request.actor, list(found[: _PAGE + 1]))
+    older = rows[_PAGE - 1].id if len(rows) > _PAGE else None
+    return render(request, "lab/evaluations.html", {"evaluations": rows[:_PAGE], "older": older})
 
 
 @require_safe

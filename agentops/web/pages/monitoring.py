@@ -13,6 +13,7 @@ from access.models import Role, Workspace
 from agentops.api import limiting
 from agentops.api.errors import problem
 from agentops.api.views import bearer
+from agentops.readiness import readiness
 from agentops.web.requests import Request
 from runs.monitoring.health import health_of
 from runs.monitoring.metrics import Metrics
@@ -20,7 +21,7 @@ from runs.monitoring.metrics import Metrics
 
 @require_safe
 def health_page(request: Request) -> HttpResponse:
-    return render(request, "admin/health.html", {"health": health_of(request.actor)})
+    return render(request, "admin/health.html", {"health": health_of(request.actor, readiness)})
 
 
 @login_not_required
@@ -44,4 +45,4 @@ def metrics(request: HttpRequest) -> HttpResponse:
             return problem(429, f"This token has made too many requests. Try again in {wait} s.", Retry_After=str(wait))
         workspaces = workspaces.filter(pk=actor.workspace.pk)
     encode, content_type = choose_encoder("")
-    return HttpResponse(encode(Metrics(workspaces)), content_type)
+    return HttpResponse(encode(Metrics(workspaces, readiness())), content_type)
