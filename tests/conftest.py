@@ -105,6 +105,7 @@ def redis_server(tmp_path):
 def pytest_addoption(parser):
     parser.addoption("--api-examples", type=int, default=4, help="how many requests schemathesis makes of an operation")
     parser.addoption("--database-tests", action="store_true", help="only the tests that depend on the database")
+    parser.addoption("--thorough", action="store_true", help="count every test that uses a database among those")
 
 
 def pytest_configure(config):
@@ -123,25 +124,28 @@ def pytest_collection_finish():
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-tests"):
-        items[:] = filter(_depends_on_the_database, items)
+        items[:] = [item for item in items if _runs_on_postgresql(item, config.getoption("--thorough"))]
 
 
-# Slow, and about something else: other tests run the same queries on both databases.
-ON_SQLITE_ALONE = (
-    *("cli/test_commands.py", "cli/test_identity.py", "cli/test_steering.py", "cli/test_ways_in.py"),
-    *("cli/test_serving.py::test_the_demo", "engine/test_context.py::test_no_summary", "engine/test_faults.py"),
-    *("engine/test_guards.py", "standin/", "web/test_access.py", "web/test_evidence.py::test_paging"),
-    "web/test_viewer.py",
-    *("monitoring/test_logs.py", "monitoring/test_workers.py"),
-    *("demo/test_suite.py", "watching/test_workers.py::test_a_worker"),
-    # The last starts a PostgreSQL server of its own, on which it does what the first two do.
-    *("audit/test_backups.py", "deploying/test_bucket.py", "deploying/test_moving.py"),
+# About locks, plain SQL, types and limits, in which the two databases differ.
+ON_BOTH_DATABASES = (
+    *("access/", "api/test_conventions.py", "api/test_journeys.py", "compatibility/", "evidence/", "record/"),
+    *("costs/test_accounting.py", "costs/test_signals.py", "ingest/test_storing.py", "money/", "schedules/", "traces/"),
+    *("engine/test_capacity.py", "engine/test_effects.py", "engine/test_leases.py", "engine/test_outages.py"),
+    *("engine/test_simulation.py::test_the_invariants", "engine/test_steps.py", "engine/test_subtasks.py"),
+    *("monitoring/test_health.py", "monitoring/test_slots.py", "monitoring/test_turns.py", "notifying/"),
+    *("retention/test_commands.py", "retention/test_policies.py", "retention/test_erasing.py::test_a_blob"),
+    *(
+        "cli/test_serving.py::test_two_workers",
+        "tools/test_sql.py",
+        "web/test_bad_input.py",
+        "web/test_query_counts.py",
+    ),
 )
 
 
-def _depends_on_the_database(item):
+def _runs_on_postgresql(item, thorough):
     marks = {mark.name for mark in item.iter_markers()}
     uses_one = {"db", "transactional_db", "install"} & set(item.fixturenames) or "django_db" in marks
-    # These are about the browser and the package. The pages' queries have tests of their own.
-    is_spared = marks & {"browser", "installing"} or item.nodeid.removeprefix("tests/").startswith(ON_SQLITE_ALONE)
-    return "both_databases" in marks or bool(uses_one and not is_spared)
+    chosen = thorough or item.nodeid.removeprefix("tests/").startswith(ON_BOTH_DATABASES)
+    return "both_databases" in marks or bool(uses_one and chosen and "installing" not in marks)

@@ -28,7 +28,6 @@ def status(page):
     return page.locator("#run-status .status")
 
 
-@pytest.mark.both_databases
 def test_the_demo_grows_live_and_a_late_step_leads_to_its_original(page, install):
     sockets = []
     page.route_web_socket(re.compile("/live/"), lambda socket: sockets.append((socket, socket.connect_to_server())))

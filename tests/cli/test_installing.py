@@ -54,13 +54,14 @@ def test_scripts_start_works_in_a_fresh_clone(install, clone):
     assert_opens_on_the_demo(install.spawn("--port", 0))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_serves_the_demo(install, clone, tmp_path, source):
+def test_an_installed_package_serves_the_demo(install, clone, tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    package = f"git+{clone.as_uri()}"
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path / "dist", clone], check=True)
-        (package,) = (tmp_path / "dist").iterdir()
+    wheels = []
+    for name, source in {"path": clone, "git": f"git+{clone.as_uri()}"}.items():
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path / name, source], check=True)
+        wheels += (tmp_path / name).iterdir()
+    package, same = wheels
+    assert package.read_bytes() == same.read_bytes()
     # Dependencies come from this environment: the test above proves that the pins are enough.
     subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", package], check=True)
     shutil.rmtree(clone)

@@ -135,6 +135,7 @@ def test_a_call_that_a_cancelled_run_left_open_can_still_be_settled(lab, kill):
     assert verify_run(lab.fresh(run)) is None
 
 
+@pytest.mark.both_databases
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="only a database server can drop a connection")
 def test_a_connection_dropped_during_a_payment_does_not_lose_its_result(lab):
     (lab.world / "gate").touch()

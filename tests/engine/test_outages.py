@@ -80,6 +80,8 @@ def test_a_full_disk_fails_no_run_and_an_effects_result_is_kept_until_there_is_r
 
     refused += [None] * 3
     assert (lab.go_on(run).status, len(lab.marks("look"))) == ("completed", 2 if effect == "read" else 1)
+    causes = [lab.text(it.evidence) for it in lab.events(run, "call_interrupted")]
+    assert [cause.endswith("as the blob store failed.") for cause in causes] == [True] * (effect == "read")
 
 
 @pytest.mark.parametrize("during_the_check", [False, True])

@@ -90,7 +90,7 @@ def test_a_policy_that_drops_a_fact_fails_beside_the_reference_and_says_where(la
     assert why.context["why"].verdict not in ("never_observed", "present")
     assert report.id in client.get("/evaluations/").content.decode()
     assert api(f"GET evaluations/{report.id}/")["verdict"] == "failed"
-    assert [it["verdict"] for it in api("GET evaluations/")["results"]] == ["failed"]
+    assert [it["verdict"] for it in api("GET evaluations/")["items"]] == ["failed"]
     assert ">Failed<" in client.get("/evaluations/").content.decode()
     assert runs[0].uid not in (client.get("/runs/").content + client.get("/").content).decode()
     assert runs[0].uid in client.get(f"/runs/?evaluation={report.id}").content.decode()

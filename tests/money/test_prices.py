@@ -108,8 +108,6 @@ def test_page_command_and_api_edit_the_same_list(admin, browser, api, agentops, 
     api("DELETE prices/", model="acme", since=listed["prices"][0]["since"])
     browser.post("/admin/prices/", {"verb": "remove", "model": "acme", "since": "2027-01-01 00:00"})
 
-    assert api("PUT prices/", {"model": "soon", "since": " Now", "hit": 1, "miss": 1, "output": 1})["prices"]
-    api("DELETE prices/", model="soon")
     assert "It is peak now" in agentops("prices")
     assert api("PUT prices/holidays/2027-01-04/")["is_peak"] is False
     api("DELETE prices/holidays/2027-01-01/", status=404)
@@ -118,3 +116,5 @@ def test_page_command_and_api_edit_the_same_list(admin, browser, api, agentops, 
         *("price.added", "price.corrected", "price.added", "price.removed", "price.removed"),
         *("holiday.added", "holiday.removed"),
     ]
+    soon = api("PUT prices/", {"model": "acme", "since": " Now", "hit": 1, "miss": 1, "output": 1})["prices"][0]
+    assert (soon["model"], soon["in_force"]) == ("acme", True)
