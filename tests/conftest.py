@@ -16,6 +16,7 @@ from tests.support.describing import describe_once
 from tests.support.processes import Install
 from tests.support.programs import free_ports, program
 from tests.support.s3 import S3Server
+from tests.support.sizes import THOROUGH
 from tests.support.stack import Stack
 
 PACKAGES = ("access", "agentops", "benchmarks", "compaction", "evidence", "runs", "tests/support")
@@ -42,6 +43,9 @@ def lab(admin, tmp_path, monkeypatch, settings):
     """An agent on a real stand-in server, with real tool processes."""
     settings.AGENTOPS_BACKOFF_SECONDS = 0.005
     monkeypatch.setattr("runs.agents.folder.describe_tools", describe_once)
+    # The model speaks plain HTTP, and each test's client would spend 60 ms on loading certificates.
+    monkeypatch.setenv("SSL_CERT_FILE", "")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     lab = Lab(admin, tmp_path)
 
     def think(request):
@@ -103,9 +107,10 @@ def redis_server(tmp_path):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--api-examples", type=int, default=4, help="how many requests schemathesis makes of an operation")
+    parser.addoption(
+        "--api-examples", type=int, default=4 if THOROUGH else 2, help="schemathesis' requests an operation"
+    )
     parser.addoption("--database-tests", action="store_true", help="only the tests that depend on the database")
-    parser.addoption("--thorough", action="store_true", help="count every test that uses a database among those")
 
 
 def pytest_configure(config):
@@ -120,11 +125,12 @@ def pytest_configure(config):
 def pytest_collection_finish():
     # Spares every later collection of garbage a walk over all that has been imported.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-tests"):
-        items[:] = [item for item in items if _runs_on_postgresql(item, config.getoption("--thorough"))]
+        items[:] = filter(_runs_on_postgresql, items)
 
 
 # About locks, plain SQL, types and limits, in which the two databases differ.
@@ -144,8 +150,8 @@ ON_BOTH_DATABASES = (
 )
 
 
-def _runs_on_postgresql(item, thorough):
+def _runs_on_postgresql(item):
     marks = {mark.name for mark in item.iter_markers()}
     uses_one = {"db", "transactional_db", "install"} & set(item.fixturenames) or "django_db" in marks
-    chosen = thorough or item.nodeid.removeprefix("tests/").startswith(ON_BOTH_DATABASES)
+    chosen = THOROUGH or item.nodeid.removeprefix("tests/").startswith(ON_BOTH_DATABASES)
     return "both_databases" in marks or bool(uses_one and chosen and "installing" not in marks)

@@ -17,6 +17,7 @@ from agentops.demo.standin import StandIn
 from agentops.web import urls
 from tests.support.agents import REFUND, call, script, wait_until, write_agent
 from tests.support.browser import needs_chromium
+from tests.support.sizes import THOROUGH
 from tests.web.routes import route_names
 
 pytestmark = [pytest.mark.browser, needs_chromium]
@@ -33,6 +34,8 @@ NOT_PAGES = {
     *("pause-schedule", "resume-schedule", "run-schedule", "delete-schedule", "add-note", "strip"),
     *("lower-deliverable", "api-schema", "api-missing", *(f"api.{one.name}" for one in ENDPOINTS)),
 }
+# Contrast takes axe the longest. These pages have the most of the stylesheet's colours.
+COLOURFUL = {"home", "run", "review", "report", "open-report", "exported-report", "event-epoch", "costs", "evaluation"}
 VIOLATIONS = """async options => (await axe.run(document, {...options, resultTypes: ['violations']})).violations
     .map(found => `${found.id}: ${found.nodes.slice(0, 3).map(node => node.target).join(' | ')}`)"""
 
@@ -51,11 +54,13 @@ class Inspector:
             "links => links.map(a => new URL(a.getAttribute('href'), location).href)"
         )
         page.evaluate(AXE_SCRIPT)
-        found = page.evaluate(VIOLATIONS, {})
+        in_colour = THOROUGH or name in COLOURFUL
+        found = page.evaluate(VIOLATIONS, {"rules": {"color-contrast": {"enabled": in_colour}}})
         self.save(name)
         page.emulate_media(color_scheme="dark", reduced_motion="reduce")
         page.set_viewport_size(PHONE)
-        found += [f"dark, {one}" for one in page.evaluate(VIOLATIONS, {"runOnly": ["color-contrast"]})]
+        if in_colour:
+            found += [f"dark, {one}" for one in page.evaluate(VIOLATIONS, {"runOnly": ["color-contrast"]})]
         if (width := page.evaluate("document.documentElement.scrollWidth")) > PHONE["width"]:
             found.append(f"{width} pixels wide on a phone")
         self.save(f"{name}-phone")
@@ -133,4 +138,4 @@ def test_no_page_has_a_violation_or_overflows_a_phone(browser, install, tmp_path
         inspector.inspect(exported.as_uri(), "exported-report")
 
     assert not inspector.faults, "\n".join(inspector.faults)
-    assert {*route_names(urls.urlpatterns)} - NOT_PAGES - inspector.seen == set()
+    assert ({*route_names(urls.urlpatterns)} - NOT_PAGES | COLOURFUL) - inspector.seen == set()

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.sizes import THOROUGH
+
 ROOT = Path(__file__).parents[2]
 pytestmark = [
     pytest.mark.installing,
@@ -50,6 +52,10 @@ def test_scripts_start_works_in_a_fresh_clone(install, clone):
     install.command = [clone / "scripts" / "start"]
     # Compiling every module of every package takes longer than the rest, and few of them are imported.
     install.env["PIP_COMPILE"] = "false"
+    if not THOROUGH and (uv := shutil.which("uv")):
+        # It has these in its cache. The script then finds them there, and installs the project.
+        subprocess.run([uv, "venv", "-q", "--seed", "--python", sys.executable], cwd=clone, check=True)
+        subprocess.run([uv, "pip", "install", "-q", "-p", ".venv", "-r", "requirements.txt"], cwd=clone, check=True)
 
     assert_opens_on_the_demo(install.spawn("--port", 0))
 

@@ -13,6 +13,7 @@ from compaction.conversation import Conversation
 from compaction.memory import KEEPING_TOOLS, READING_TOOLS
 from compaction.policy import Options, OverBudget
 from tests.support.deepseek import true_tokens, validate
+from tests.support.sizes import THOROUGH
 
 TOOLS = [
     {"type": "function", "function": tool}
@@ -80,7 +81,7 @@ def listed_refs(conversation):
 
 
 @pytest.mark.parametrize("policy", ["structured", "truncate", "mask", "summarize", "full"])
-@settings(max_examples=12, derandomize=True, deadline=None, database=None)
+@settings(max_examples=12 if THOROUGH else 6, derandomize=True, deadline=None, database=None)
 @given(seed=st.integers(0, 10**6), budget=st.integers(3000, 14_000))
 def test_every_request_is_valid_within_budget_stable_in_its_epoch_and_holds_every_rule(policy, seed, budget):
     rng = random.Random(seed)

@@ -4,8 +4,6 @@ import json
 import re
 from collections import Counter
 
-from django.db import connection
-
 from compaction.memory import Pager
 from runs import actions
 from runs.engine import leases
@@ -16,9 +14,10 @@ from runs.tools.lookups import Lookups
 from runs.tools.processes import Outcome
 from tests.support.agents import budget, call
 from tests.support.deepseek import true_tokens, validate
+from tests.support.sizes import THOROUGH
 
-# PostgreSQL takes three times as long a step. A fifth of the state still outgrows the prompt and needs paging.
-STEPS = 100 if connection.vendor == "sqlite" else 20
+# A fifth of the state still outgrows the prompt and needs paging.
+STEPS = 100 if THOROUGH else 20
 
 
 class Bank:
@@ -45,7 +44,7 @@ def listed(lookups, topic):
     return lines
 
 
-def test_500_decisions_and_5000_effects(lab):
+def test_hundreds_of_decisions_and_ten_times_as_many_effects(lab):
     steps = [
         [call("pay", invoice=f"{kind}-{n}-{k}") for kind, count in (("E", 50), ("D", 5)) for k in range(count)]
         for n in range(STEPS)

@@ -16,3 +16,4 @@ for _name in _LIBRARIES.split():
 assert not settings.configured
 # Otherwise each fork's first collection would copy every page that holds an object.
 gc.freeze()
+gc.set_threshold(20_000)
