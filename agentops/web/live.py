@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 # A run that commits faster than this sends one nudge for the lot.
 GATHER_SECONDS = 0.05
+# A busy worker commits faster than it can nudge. The pages of the runs beyond this many find out by their poll.
+MOST_DUE = 200
 
 
 def group_of(run_id: str) -> str:
@@ -25,17 +27,20 @@ class _Nudger:
     def __init__(self) -> None:
         self.server_loop: asyncio.AbstractEventLoop | None = None
         self._own_loop: asyncio.AbstractEventLoop | None = None
-        self._due: set[tuple[asyncio.AbstractEventLoop, str]] = set()
+        # A loop is here for as long as it has a task that sends.
+        self._due: dict[asyncio.AbstractEventLoop, set[str]] = {}
         self._lock = threading.Lock()
         self._failing = False
 
     def nudge(self, run_id: str) -> None:
         with self._lock:
             loop = self._loop()
-            if loop is None or loop.is_closed() or (loop, run_id) in self._due:
+            if loop is None or loop.is_closed():
                 return
-            self._due.add((loop, run_id))
-        asyncio.run_coroutine_threadsafe(self._send(loop, run_id), loop)
+            if loop not in self._due:
+                asyncio.run_coroutine_threadsafe(self._send_all(loop), loop)
+            if len(due := self._due.setdefault(loop, set())) < MOST_DUE:
+                due.add(run_id)
 
     def _loop(self) -> asyncio.AbstractEventLoop | None:
         # The in-memory layer is not thread-safe, and only this process's own sockets can hear it.
@@ -46,10 +51,17 @@ class _Nudger:
             threading.Thread(target=self._own_loop.run_forever, name="page-nudges", daemon=True).start()
         return self._own_loop
 
-    async def _send(self, loop: asyncio.AbstractEventLoop, run_id: str) -> None:
-        await asyncio.sleep(GATHER_SECONDS)
-        with self._lock:
-            self._due.discard((loop, run_id))
+    async def _send_all(self, loop: asyncio.AbstractEventLoop) -> None:
+        while True:
+            await asyncio.sleep(GATHER_SECONDS)
+            with self._lock:
+                if not (due := self._due.pop(loop)):
+                    return
+                self._due[loop] = set()
+            for run_id in due:
+                await self._send(run_id)
+
+    async def _send(self, run_id: str) -> None:
         try:
             if layer := get_channel_layer():
                 await layer.group_send(group_of(run_id), {"type": "run.changed"})

@@ -29,7 +29,7 @@ def measure(site: Site, runs: int) -> list[str]:
     connections = 0
     print(
         "| Runs ended | Runs a second | Workers' CPU ms a run | PostgreSQL's | WAL kB a run | Blobs to index"
-        " | Ended runs to count |\n|---|---|---|---|---|---|---|"
+        " | Ended runs to count | Workers' peak MB |\n|---|---|---|---|---|---|---|---|"
     )
     with ThreadPoolExecutor(1) as caller:
         starting = caller.submit(lambda: (site.start_runs(runs), time.monotonic())[1])
@@ -41,8 +41,8 @@ def measure(site: Site, runs: int) -> list[str]:
             ended = site.one("SELECT count(*) FROM runs_run WHERE status NOT IN ('queued', 'running')")
             if ended * PARTS // runs > last.ended * PARTS // runs:
                 before, last = last, _mark(site, meter, ended)
-                _show_part(site, before, last)
                 meter.weigh()
+                _show_part(site, before, last, meter.peak_bytes["Workers"])
     other_work = meter.cores_of_other_work()
     indexed, counted = _wait_for_upkeep(site)
     end = _mark(site, meter, runs)
@@ -67,12 +67,13 @@ def _mark(site: Site, meter: Meter, ended: int) -> Mark:
     return Mark(ended, time.monotonic(), meter.cpu_seconds(), int(site.one(_WAL)))
 
 
-def _show_part(site: Site, before: Mark, now: Mark) -> None:
+def _show_part(site: Site, before: Mark, now: Mark, peak_bytes: int) -> None:
     runs = now.ended - before.ended
     workers, database = ((now.cpu[kind] - before.cpu[kind]) / runs * 1000 for kind in ("Workers", "PostgreSQL"))
     print(
         f"| {now.ended:,} | {runs / (now.at - before.at):.1f} | {workers:.0f} | {database:.0f}"
-        f" | {(now.wal - before.wal) / runs / 1000:,.0f} | {site.one(_UNINDEXED):,} | {site.one(_UNCOUNTED):,} |",
+        f" | {(now.wal - before.wal) / runs / 1000:,.0f} | {site.one(_UNINDEXED):,} | {site.one(_UNCOUNTED):,}"
+        f" | {peak_bytes / 1e6:,.0f} |",
         flush=True,
     )
 
