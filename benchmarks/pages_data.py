@@ -79,6 +79,7 @@ def settled_paths() -> dict[str, str]:
         "Phases, one unfolded": f"{at}?view=phases&open=1",
         "Run list": "/runs/",
         "Run list by status": "/runs/?status=completed",
+        "Run list by a status that none has": "/runs/?status=paused",
         "Home": "/",
         "Search the run, one hit": f"/search/?run={long.uid}&q=INV-000007",
         "Search all, one hit": "/search/?q=INV-000007",

@@ -61,8 +61,11 @@ def list_runs(actor: Actor, wanted: RunFilter | None = None) -> QuerySet[Run]:
             blob__workspace=actor.workspace, blob__digest=digest, label__lte=clearance_of(actor)
         )
         runs = runs.filter(pk__in=same.values("run_key"), title_ref__in=same.values("ref"))
-    if wanted.evaluation or (wanted.evaluation == "" and not wanted.origin):
+    if wanted.evaluation:
         runs = runs.filter(evaluation=wanted.evaluation) if wanted.evaluation.isprintable() else runs.none()
+    elif wanted.evaluation == "" and not wanted.origin:
+        # As an equality, SQLite would take it for rare and walk all of `runs_by_evaluation`.
+        runs = runs.exclude(evaluation__gt="")
     if wanted.stand_in is not None:
         runs = runs.filter(stand_in=wanted.stand_in)
     if wanted.since:

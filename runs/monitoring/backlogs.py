@@ -11,7 +11,7 @@ from evidence.models import Blob
 from evidence.search.indexing import unindexed_from
 from runs.clock import now, now_ms
 from runs.ingest.live.models import Trace
-from runs.insights.costs.counting import resting
+from runs.insights.costs.counting import among, resting
 from runs.notifying.models import Delivery, Digest
 from runs.retention.models import RetentionSweep
 from runs.schedules.models import Schedule
@@ -36,7 +36,7 @@ def backlogs(workspaces: QuerySet[Workspace]) -> list[Backlog]:
     digests = members.filter(wanted=True, due_ms__lte=now_ms()).exclude(membership__user__email="")
     passes = RetentionSweep.objects.filter(workspace__in=workspaces, due_ms__lte=now_ms())
     checks = WatchCheck.objects.filter(watch__agent__workspace__in=workspaces, outcome=Outcome.OPEN)
-    uncounted = resting().filter(workspace__in=workspaces, counted=False)
+    uncounted = among(resting(), workspaces.values_list("pk", flat=True)).filter(counted=False)
     # Asked for by key alone: with the workspace, the database would read all of that workspace's blobs.
     unindexed = Blob.objects.filter(pk__gte=unindexed_from()).order_by("pk").values("pk")[:MOST_COUNTED]
     released = Blob.objects.filter(released=True).order_by("pk").values("pk")[:MOST_COUNTED]

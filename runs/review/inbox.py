@@ -60,7 +60,9 @@ class Request:
 
 def open_items(actor: Actor, run: Run | None = None) -> QuerySet[InboxItem]:
     """The most overdue first, then by deadline, then the oldest."""
-    rows = InboxItem.objects.filter(run__workspace=actor.workspace).select_related("run__workspace")
+    # The sum keeps SQLite from walking all of the workspace's runs to find the few that have an item.
+    rows = InboxItem.objects.alias(workspace_key=F("run__workspace_id") + 0).filter(workspace_key=actor.workspace.pk)
+    rows = rows.select_related("run__workspace")
     return (rows.filter(run=run) if run else rows).order_by(
         F("due_ms").asc(nulls_last=True), "requested_ms", "run_id", "seq"
     )

@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from access.errors import Refusal
 from access.models import Workspace
@@ -44,9 +44,14 @@ def resting() -> QuerySet[Run]:
     return Run.objects.filter(updated_ms__lt=now_ms() - QUIET_MS).exclude(status__in=ACTIVE)
 
 
+def among(runs: QuerySet[Run], workspace_keys: Iterable[int]) -> QuerySet[Run]:
+    """The sum keeps SQLite off the workspace's indexes, and so on the far shorter `runs_uncounted`."""
+    return runs.alias(workspace_key=F("workspace_id") + 0).filter(workspace_key__in=workspace_keys)
+
+
 def catch_up(workspace: Workspace, seconds: float | None = None) -> int:
     """Call before a report. Says how many runs are still to be counted when the time is up."""
-    runs = Run.objects.filter(workspace=workspace)
+    runs = among(Run.objects.all(), [workspace.pk])
     return 0 if _count(runs, seconds) else runs.filter(counted=False).count()
 
 
