@@ -20,7 +20,8 @@ from access.errors import BadInput, Conflict
 from agentops import dumps, startup
 from agentops.home import DATABASE, KEYS, RESTORING, USE_LOCK, home_folder, use_home
 from agentops.keys import fingerprints
-from evidence.storage import blob_name, sync
+from evidence.files import sync
+from evidence.storage import blob_name
 
 DUMP, MANIFEST = "postgresql.dump", "backup.json"
 _BLOB = re.compile(r"blobs/\d+/[0-9a-f]{2}/[0-9a-f]+\.zst")

@@ -11,7 +11,8 @@ from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage
 
-from access.errors import Unavailable
+from access.errors import Conflict, Unavailable
+from evidence.files import new_file, sync
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -22,14 +23,6 @@ class StoreDown(Unavailable):
 
 def blob_name(workspace_key: int, digest: bytes) -> str:
     return f"{workspace_key}/{digest.hex()[:2]}/{digest.hex()}.zst"
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class DurableFolder(FileSystemStorage):
@@ -65,11 +58,9 @@ class DurableFolder(FileSystemStorage):
         mark = Path(self.location) / "store-id"
         if not mark.exists():
             mark.parent.mkdir(exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=mark.parent, prefix=".") as draft, suppress(FileExistsError):
-                print(secrets.token_hex(4), file=draft, flush=True)
-                os.fsync(draft.fileno())
-                os.link(draft.name, mark)
-        return f"folder {mark.read_text(errors='replace').strip()!s:.32}"
+            with suppress(Conflict), new_file(mark) as file:
+                file.write(f"{secrets.token_hex(4)}\n".encode())
+        return f"folder {mark.read_text(errors='replace').strip():.32}"
 
     def check(self) -> None:
         """Raises if no blob could be filed now."""

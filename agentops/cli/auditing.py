@@ -7,9 +7,9 @@ import click
 
 from access.actors import command_line_actor
 from agentops.cli.output import json_option, print_bytes, report, table, wants_json
+from evidence.files import new_file
 from runs.audit import log, sealing
 from runs.audit.exporting import export_bundle
-from runs.audit.files import new_file
 from runs.audit.keys import signing_key
 from runs.audit.signatures import public_hex
 from runs.finding import find_run

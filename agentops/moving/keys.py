@@ -8,7 +8,7 @@ from django.conf import settings
 from access.errors import Conflict
 from agentops.home import SECRET_KEY, home_folder
 from agentops.keys import VARIABLES
-from runs.audit.files import new_file
+from evidence.files import new_file
 from runs.audit.keys import read_key, signing_key
 
 

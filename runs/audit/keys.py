@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.conf import settings
 
 from access.errors import BadInput, Conflict
-from runs.audit.files import new_file
+from evidence.files import new_file
 
 
 def signing_key() -> Ed25519PrivateKey:

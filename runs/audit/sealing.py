@@ -12,7 +12,7 @@ from access import audit
 from access.actors import Actor
 from access.errors import BadInput
 from access.models import AuditEntry, Role, Workspace
-from runs.audit.files import new_file
+from evidence.files import new_file
 from runs.audit.keys import signing_key
 from runs.audit.signatures import is_signed, public_hex
 from runs.clock import now_ms

@@ -9,6 +9,7 @@ from typing import Literal, cast
 
 from django.core.files.storage import default_storage
 
+from access.errors import BadInput
 from access.transactions import write_transaction
 from runs.clock import HOUR_MS, as_datetime, now_ms
 from runs.engine.leases import this_host
@@ -43,7 +44,7 @@ def own_store() -> str:
     """Empty while it cannot be told, as on a full disk."""
     try:
         return str(default_storage.identity)  # type: ignore[attr-defined]
-    except OSError:
+    except (OSError, BadInput):
         return ""
 
 

@@ -34,8 +34,6 @@ class Metrics(Collector):
         yield _gauge("service_up", "Whether the server that answers reaches it.", "service", self._services.items())
         yield from _of_processes()
         yield from _of_runs(self._workspaces)
-        budgets = ((own.slug, one.period, one.percent) for own in self._workspaces for one in standing(own))
-        yield _gauge("budget_spent_percent", "From 100, no request is sent.", "workspace period", budgets)
         yield from _of_the_provider(self._workspaces)
         chores = backlogs(self._workspaces)
         yield _gauge("upkeep_backlog", "What a chore has left to do.", "chore", ((b.chore, b.waiting) for b in chores))
@@ -57,7 +55,7 @@ def _of_processes() -> Iterator[GaugeMetricFamily]:
 
 
 def _of_runs(workspaces: QuerySet[Workspace]) -> Iterator[GaugeMetricFamily]:
-    slugs = dict(workspaces.values_list("pk", "slug"))
+    slugs = {workspace.pk: workspace.slug for workspace in workspaces}
     statuses = get_args(Status)
     # With both columns named, the count reads `runs_by_status` alone.
     counted = Run.objects.filter(status__in=statuses, workspace__in=workspaces).values_list("status", "workspace")
@@ -71,6 +69,8 @@ def _of_runs(workspaces: QuerySet[Workspace]) -> Iterator[GaugeMetricFamily]:
         ("runs_stalled", "Runs that were taken by a driver and make no progress.", stalled, 0),
     ):
         yield _gauge(name, meaning, "workspace", ((slug, found.get(key, (0, 0))[place]) for key, slug in slugs.items()))
+    budgets = ((own.slug, one.period, one.percent) for own in workspaces for one in standing(own))
+    yield _gauge("budget_spent_percent", "From 100, no request is sent.", "workspace period", budgets)
 
 
 def _of_the_provider(workspaces: QuerySet[Workspace]) -> Iterator[GaugeMetricFamily]:

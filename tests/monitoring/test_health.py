@@ -128,7 +128,7 @@ def test_each_way_in_shows_what_is_wrong_in_its_own_workspace(lab, admin, settin
     page = client_for(admin, "ada", Role.ADMIN).get("/admin/health/").content.decode()
     assert set(re.findall(r"run_[a-z0-9]{12}", page)) == {queued.uid, stalled.uid}
 
-    with django_assert_num_queries(18):
+    with django_assert_num_queries(17):
         every = scrape(INSTALL_TOKEN)
     assert 3600 <= every["oldest_due_run_seconds", "default"] < 3700
     expected = {

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import IO
 
 from access.errors import BadInput, Conflict
-from evidence.storage import sync
 
 
 @contextmanager
@@ -27,3 +26,11 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
         raise Conflict(f"{path} exists already. Name a new file.") from None
     except OSError as error:
         raise BadInput(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
